@@ -1,0 +1,2 @@
+//! The types and traits that memward's crates share.
+#![no_std]
