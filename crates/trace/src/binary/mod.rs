@@ -1,0 +1,5 @@
+//! Formats that are not text.
+
+pub(crate) mod champsim;
+pub(crate) mod gem5;
+mod registers;

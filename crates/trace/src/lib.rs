@@ -1,0 +1,40 @@
+//! Memory traces as a stream of [`Record`]s.
+//!
+//! A [`Trace`] comes from a file in any [`Format`], compressed or not, or from a built-in
+//! [`Workload`]. It is read a batch at a time, so its length does not matter.
+//!
+//! ```
+//! use memward_trace::{Format, Kind, Options, Trace};
+//!
+//! let text = "I  00400580,4\n L 7ffc1000,8\n";
+//! let mut trace = Trace::from_reader("example", text.as_bytes(), &Options::default())?;
+//! assert_eq!(trace.format(), Some(Format::Lackey));
+//!
+//! let (mut batch, mut reads) = (Vec::new(), 0);
+//! while trace.fill(&mut batch)? {
+//!     reads += batch.iter().filter(|record| record.kind == Kind::Read).count();
+//! }
+//! assert_eq!(reads, 1);
+//! # Ok::<(), memward_trace::Error>(())
+//! ```
+#![forbid(unsafe_code)]
+
+mod binary;
+mod compression;
+mod detect;
+mod error;
+mod format;
+mod input;
+mod record;
+mod source;
+mod summary;
+mod text;
+mod trace;
+mod workload;
+
+pub use error::{Error, ErrorKind, UnknownName};
+pub use format::{Format, Position};
+pub use record::{Dependences, Kind, Record, VirtualAddress};
+pub use summary::Summary;
+pub use trace::{Options, Progress, Trace};
+pub use workload::Workload;

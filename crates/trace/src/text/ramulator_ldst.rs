@@ -1,0 +1,25 @@
+//! Ramulator 2's load-store traces: `LD 0x100000` and `ST 1048640`.
+
+use super::{Fields, Syntax};
+use crate::record::Cause;
+use crate::{Format, Kind, Position, Record};
+
+#[derive(Default)]
+pub(super) struct RamulatorLdSt;
+
+impl Syntax for RamulatorLdSt {
+    const FORMAT: Format = Format::RamulatorLdSt;
+
+    #[inline(always)]
+    fn parse(&mut self, fields: &mut Fields<'_>, records: &mut Vec<Record>) -> Result<(), Cause> {
+        let kind = fields.keyword(&[("LD", Kind::Read), ("ST", Kind::Write)]);
+        let record = Record::new(kind.ok_or("expected LD or ST")?, fields.address()?, 1);
+        fields.end()?;
+        records.push(record);
+        Ok(())
+    }
+
+    fn position(&mut self) -> Position {
+        Position::BehindCaches
+    }
+}

@@ -1,0 +1,25 @@
+//! Ramulator's memory traces: `0x12345680 W`. An address alone is a read.
+
+use super::{Fields, Syntax};
+use crate::record::Cause;
+use crate::{Format, Kind, Position, Record};
+
+#[derive(Default)]
+pub(super) struct RamulatorMem;
+
+impl Syntax for RamulatorMem {
+    const FORMAT: Format = Format::RamulatorMem;
+
+    #[inline(always)]
+    fn parse(&mut self, fields: &mut Fields<'_>, records: &mut Vec<Record>) -> Result<(), Cause> {
+        let address = fields.hex_address()?;
+        let kind = if fields.at_end() { Kind::Read } else { fields.read_or_write()? };
+        fields.end()?;
+        records.push(Record::new(kind, address, 1));
+        Ok(())
+    }
+
+    fn position(&mut self) -> Position {
+        Position::BehindCaches
+    }
+}

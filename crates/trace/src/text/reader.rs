@@ -1,0 +1,115 @@
+//! Streams a text trace through its [`Syntax`], a block of whole lines at a time.
+
+use super::Syntax;
+use super::fields::{Fields, is_remark};
+use crate::error::excerpt;
+use crate::input::{BLOCK, Input, append};
+use crate::record::Cause;
+use crate::source::{Skips, Source};
+use crate::{ErrorKind, Position, Record};
+
+const MAX_LINE: usize = 1 << 20;
+
+pub(super) struct Reader<S> {
+    input: Input,
+    syntax: S,
+    /// Between calls, the start of a line whose end is still to come.
+    buffer: Vec<u8>,
+    lines: u64,
+    ended: bool,
+    skips: Skips,
+}
+
+impl<S: Syntax> Reader<S> {
+    pub(super) fn new(input: Input, skips: Skips) -> Self {
+        Self { input, syntax: S::default(), buffer: Vec::new(), lines: 0, ended: false, skips }
+    }
+
+    fn parse(&mut self, length: usize, records: &mut Vec<Record>) -> Result<(), ErrorKind> {
+        let block = &self.buffer[..length];
+        let mut fields = Fields::new(block);
+        let mut line = self.lines;
+        while !fields.is_exhausted() {
+            line += 1;
+            if let Line::Bad { text, cause } = next_line(&mut self.syntax, &mut fields, records) {
+                let cut = fields.is_exhausted() && block.ends_with(text);
+                self.skips.skip(move |advice| {
+                    let (text, format) = (excerpt(text), S::FORMAT);
+                    let cut = if cut { "; the file ends here, and may be truncated" } else { "" };
+                    let cause = format!("{text} is no {format} record: {cause}{cut}{advice}");
+                    ErrorKind::Line { line, cause }
+                })?;
+            }
+        }
+        self.lines = line;
+        Ok(())
+    }
+}
+
+impl<S: Syntax> Source for Reader<S> {
+    fn read(&mut self, records: &mut Vec<Record>) -> Result<bool, ErrorKind> {
+        self.ended = append(&mut self.input, &mut self.buffer, BLOCK)? < BLOCK;
+        if self.buffer.len() > MAX_LINE && Fields::new(&self.buffer).line().len() > MAX_LINE {
+            let cause = "the line is over the limit of 1 MiB; is this a text trace?".to_owned();
+            return Err(ErrorKind::Line { line: self.lines + 1, cause });
+        }
+        let length = match self.ended {
+            true => self.buffer.len(),
+            false => whole_lines(&self.buffer).unwrap_or(0),
+        };
+        self.parse(length, records)?;
+        self.buffer.drain(..length);
+        Ok(!self.ended)
+    }
+
+    fn position(&mut self) -> Position {
+        self.syntax.position()
+    }
+
+    fn skipped(&self) -> u64 {
+        self.skips.count()
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let at_end = self.syntax.warning_at_end().filter(|_| self.ended);
+        self.skips.warning().into_iter().chain(at_end.map(str::to_owned)).collect()
+    }
+}
+
+pub(super) enum Line<'a> {
+    Parsed,
+    /// Blank, a comment, or something else that the format allows.
+    Remark,
+    Bad {
+        text: &'a [u8],
+        cause: Cause,
+    },
+}
+
+/// Consumes one line. It is parsed first and classified only if that fails, so that the bytes of
+/// a record are passed over once.
+#[inline(always)]
+pub(super) fn next_line<'a>(
+    syntax: &mut impl Syntax,
+    fields: &mut Fields<'a>,
+    records: &mut Vec<Record>,
+) -> Line<'a> {
+    let start = *fields;
+    let Err(cause) = syntax.parse(fields, records) else {
+        fields.take_line();
+        return Line::Parsed;
+    };
+    *fields = start;
+    let text = fields.take_line();
+    if syntax.allows(text.trim_ascii()) || is_remark(text.trim_ascii()) {
+        Line::Remark
+    } else {
+        Line::Bad { text, cause }
+    }
+}
+
+/// The length of the lines that are surely complete. A final CR may be half of a CRLF.
+pub(super) fn whole_lines(text: &[u8]) -> Option<usize> {
+    let text = text.strip_suffix(b"\r").unwrap_or(text);
+    memchr::memrchr2(b'\n', b'\r', text).map(|last| last + 1)
+}
