@@ -1,0 +1,330 @@
+//! Trusted storage for lines and nodes.
+
+mod directory;
+
+use alloc::vec;
+use alloc::vec::Vec;
+use core::fmt;
+use core::ops::Range;
+
+use zeroize::Zeroize;
+
+use crate::{Cycle, Ready, Time};
+use directory::VACANT;
+pub use directory::{Directory, Geometry, Policy, Slot};
+
+/// Entries start on a boundary of the host's cache lines.
+const ALIGNMENT: usize = 64;
+
+/// Places of the eviction queue that [`Cache::offer`] leaves to [`Cache::install`]: one for a
+/// node, one for the line under it, and one for the parent of whichever is being written back.
+const RESERVED: usize = 3;
+
+/// A set-associative cache in trusted memory, with a queue for what it evicts.
+///
+/// Installing an entry never does I/O. A victim that needs work moves to the queue, where
+/// [`find`](Self::find) still sees it, until the owner has written it back and
+/// [`release`](Self::release)d it. So evictions do not recurse, a stale stored copy is never
+/// fetched, and a failed write loses nothing. With [`Geometry::NONE`] everything passes through
+/// the queue.
+///
+/// A [`Slot`] stays valid until the next `install`, `offer` or `retire`; one in the queue stays
+/// valid until it is released. The contents are wiped on drop.
+pub struct Cache {
+    directory: Directory,
+    /// The keys of the slots that follow those of the directory.
+    queue: Vec<u64>,
+    queued: usize,
+    entry_len: usize,
+    origin: usize,
+    bytes: Vec<u8>,
+    states: Vec<LineState>,
+    /// Empty until a meter is in use.
+    ready: Vec<Ready<Cycle>>,
+}
+
+/// What a cache knows of an entry besides its bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LineState {
+    /// It differs from its stored copy.
+    pub dirty: bool,
+    /// It is replaced only if its whole set is locked, and then goes through the queue.
+    pub locked: bool,
+    /// It goes through the queue even when clean, because the scheme must hear that it left.
+    pub watched: bool,
+    /// The scheme's own: a stamp, or an owner.
+    pub word: u64,
+}
+
+impl LineState {
+    /// Whether the entry must go through the queue when it leaves.
+    #[inline]
+    pub fn needs_eviction(self) -> bool {
+        self.dirty || self.locked || self.watched
+    }
+}
+
+impl Cache {
+    /// An empty cache of entries of `entry_len` bytes. If it is to hold the nodes of a tree,
+    /// `depth` is the number of levels, so that the queue has room for a path.
+    pub fn new(geometry: Geometry, entry_len: usize, depth: usize) -> Self {
+        let slots = geometry.entries() + depth + RESERVED;
+        let bytes = vec![0; slots * entry_len + ALIGNMENT];
+        Self {
+            directory: Directory::new(geometry),
+            queue: vec![VACANT; depth + RESERVED],
+            queued: 0,
+            entry_len,
+            origin: bytes.as_ptr().addr().wrapping_neg() % ALIGNMENT,
+            bytes,
+            states: vec![LineState::default(); slots],
+            ready: Vec::new(),
+        }
+    }
+
+    /// The tags of the cache proper, without the queue.
+    #[inline]
+    pub fn directory(&self) -> &Directory {
+        &self.directory
+    }
+
+    /// The slot that holds `key`, in the cache or the queue. This is not a use of it.
+    #[inline]
+    pub fn find(&self, key: u64) -> Option<Slot> {
+        self.directory.find(key).or_else(|| self.find_queued(key))
+    }
+
+    /// The slot that holds `key`, noting the use.
+    #[inline]
+    pub fn lookup(&mut self, key: u64) -> Option<Slot> {
+        let Some(slot) = self.directory.find(key) else { return self.find_queued(key) };
+        self.directory.touch(slot);
+        Some(slot)
+    }
+
+    /// Adds an entry for `key`, which must be absent.
+    #[inline]
+    pub fn install<T: Time>(
+        &mut self,
+        key: u64,
+        bytes: &[u8],
+        state: LineState,
+        ready: Ready<T>,
+    ) -> Slot {
+        debug_assert!(self.find(key).is_none());
+        let unlocked = self.directory.victim(key, |slot| !self.states[slot.0].locked);
+        let slot = match unlocked.or_else(|| self.directory.victim(key, |_| true)) {
+            Some(slot) => {
+                self.retire(slot);
+                self.directory.fill(slot, key);
+                slot
+            }
+            None => self.enqueue(key),
+        };
+        self.bytes_mut(slot)[..bytes.len()].copy_from_slice(bytes);
+        self.states[slot.0] = state;
+        self.set_ready(slot, ready);
+        slot
+    }
+
+    /// Adds a clean entry that the caller can do without, unless the queue is short of room.
+    #[inline]
+    pub fn offer<T: Time>(&mut self, key: u64, bytes: &[u8], ready: Ready<T>) {
+        if self.queued + RESERVED < self.queue.len() {
+            self.install(key, bytes, LineState::default(), ready);
+        }
+    }
+
+    /// Takes the entry in `slot` out of the cache proper: to the queue if it
+    /// [needs eviction](LineState::needs_eviction), and otherwise for good.
+    #[inline]
+    pub fn retire(&mut self, slot: Slot) {
+        if slot.0 >= self.directory.geometry().entries() {
+            return;
+        }
+        let Some(key) = self.directory.key(slot) else { return };
+        self.directory.vacate(slot);
+        let state = core::mem::take(&mut self.states[slot.0]);
+        if state.needs_eviction() {
+            let queued = self.enqueue(key);
+            let (from, to) = (self.range(slot), self.range(queued));
+            self.bytes.copy_within(from, to.start);
+            self.states[queued.0] = state;
+            if let Some(&ready) = self.ready.get(slot.0) {
+                self.set_ready(queued, ready);
+            }
+        }
+    }
+
+    /// The queued entry with the lowest key, which in a tree is the furthest from the root.
+    #[inline]
+    pub fn next_victim(&self) -> Option<(u64, Slot)> {
+        if self.queued == 0 {
+            return None;
+        }
+        let (place, &key) = self.queue.iter().enumerate().min_by_key(|&(_, &key)| key)?;
+        Some((key, Slot(self.directory.geometry().entries() + place)))
+    }
+
+    /// Forgets the entry in `slot`, whatever its state.
+    #[inline]
+    pub fn release(&mut self, slot: Slot) {
+        self.states[slot.0] = LineState::default();
+        match slot.0.checked_sub(self.directory.geometry().entries()) {
+            None => self.directory.vacate(slot),
+            Some(place) => {
+                self.queued -= usize::from(self.queue[place] != VACANT);
+                self.queue[place] = VACANT;
+            }
+        }
+    }
+
+    /// The bytes in `slot`.
+    #[inline]
+    pub fn bytes(&self, slot: Slot) -> &[u8] {
+        &self.bytes[self.range(slot)]
+    }
+
+    /// The bytes in `slot`, to change. Marking it dirty is up to the caller.
+    #[inline]
+    pub fn bytes_mut(&mut self, slot: Slot) -> &mut [u8] {
+        let range = self.range(slot);
+        &mut self.bytes[range]
+    }
+
+    /// The state of `slot`.
+    #[inline]
+    pub fn state(&self, slot: Slot) -> LineState {
+        self.states[slot.0]
+    }
+
+    /// The state of `slot`, to change.
+    #[inline]
+    pub fn state_mut(&mut self, slot: Slot) -> &mut LineState {
+        &mut self.states[slot.0]
+    }
+
+    /// When the entry in `slot` is ready for an access made at `at`: its fill may be in flight.
+    #[inline]
+    pub fn ready<T: Time>(&self, slot: Slot, at: T) -> Ready<T> {
+        let filled = self.ready.get(slot.0).filter(|_| T::METERED).copied().unwrap_or_default();
+        Ready { usable: T::at(filled.usable), verified: T::at(filled.verified) }.and(Ready::at(at))
+    }
+
+    /// The bytes of trusted heap that it holds.
+    pub fn heap_size(&self) -> usize {
+        let tables = size_of_val(&*self.queue) + size_of_val(&*self.states);
+        self.directory.heap_size() + self.bytes.len() + tables
+    }
+
+    #[inline]
+    fn range(&self, slot: Slot) -> Range<usize> {
+        let start = self.origin + slot.0 * self.entry_len;
+        start..start + self.entry_len
+    }
+
+    #[inline]
+    fn find_queued(&self, key: u64) -> Option<Slot> {
+        if self.queued == 0 {
+            return None;
+        }
+        let place = self.queue.iter().position(|&held| held == key)?;
+        Some(Slot(self.directory.geometry().entries() + place))
+    }
+
+    #[inline]
+    fn enqueue(&mut self, key: u64) -> Slot {
+        let place = self.queue.iter().position(|&held| held == VACANT);
+        let place = place.unwrap_or_else(|| self.lengthen_queue());
+        self.queue[place] = key;
+        self.queued += 1;
+        Slot(self.directory.geometry().entries() + place)
+    }
+
+    /// For an owner that installs more entries at a time than it declared.
+    #[cold]
+    fn lengthen_queue(&mut self) -> usize {
+        // A plain reallocation would leave plaintext behind.
+        let mut bytes = vec![0; self.bytes.len() + self.entry_len];
+        bytes[..self.bytes.len()].copy_from_slice(&self.bytes);
+        core::mem::replace(&mut self.bytes, bytes).zeroize();
+        self.states.push(LineState::default());
+        self.queue.push(VACANT);
+        self.queue.len() - 1
+    }
+
+    #[inline]
+    fn set_ready<T: Time>(&mut self, slot: Slot, ready: Ready<T>) {
+        if T::METERED {
+            self.ready.resize(self.states.len(), Ready::default());
+            let Ready { usable, verified } = ready;
+            self.ready[slot.0] = Ready { usable: usable.cycle(), verified: verified.cycle() };
+        }
+    }
+}
+
+impl Drop for Cache {
+    fn drop(&mut self) {
+        self.bytes.as_mut_slice().zeroize();
+    }
+}
+
+impl fmt::Debug for Cache {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Cache")
+            .field("geometry", &self.directory.geometry())
+            .finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const DIRTY: LineState = LineState { dirty: true, locked: false, watched: false, word: 0 };
+
+    fn two_ways(policy: Policy) -> Cache {
+        Cache::new(Geometry::new("cache", 2, 2).unwrap().with_policy(policy), 1, 0)
+    }
+
+    fn put(cache: &mut Cache, key: u8, state: LineState) {
+        cache.install(key.into(), &[key], state, Ready::at(()));
+    }
+
+    #[test]
+    fn lru_spares_what_was_used_and_fifo_does_not() {
+        for (policy, gone) in [(Policy::Lru, 2), (Policy::Fifo, 1)] {
+            let mut cache = two_ways(policy);
+            put(&mut cache, 1, LineState::default());
+            put(&mut cache, 2, LineState::default());
+            cache.lookup(1);
+            put(&mut cache, 3, LineState::default());
+            assert!(cache.find(gone).is_none() && cache.find(3 - gone).is_some());
+            assert!(cache.next_victim().is_none());
+        }
+    }
+
+    #[test]
+    fn dirty_victims_stay_findable_until_released_however_many() {
+        let mut cache = two_ways(Policy::Lru);
+        (1..=9).for_each(|key| put(&mut cache, key, DIRTY));
+        for expected in 1..=7 {
+            let (key, slot) = cache.next_victim().unwrap();
+            assert_eq!((key, cache.bytes(slot)), (expected, &[expected as u8][..]));
+            assert_eq!(cache.find(key), Some(slot));
+            cache.release(slot);
+            assert_eq!(cache.find(key), None);
+        }
+        assert!(cache.next_victim().is_none());
+    }
+
+    #[test]
+    fn a_locked_entry_outlasts_a_newer_one() {
+        let mut cache = two_ways(Policy::Lru);
+        put(&mut cache, 1, LineState { locked: true, ..LineState::default() });
+        put(&mut cache, 2, LineState::default());
+        put(&mut cache, 3, LineState::default());
+        assert!(cache.find(1).is_some() && cache.find(2).is_none());
+    }
+}

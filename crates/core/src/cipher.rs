@@ -1,0 +1,188 @@
+//! The block cipher: the `aes` crate, or the embedder's own.
+
+use alloc::boxed::Box;
+use core::fmt;
+
+use aes::cipher::consts::U16;
+use aes::cipher::{
+    Array, BlockCipherDecrypt, BlockCipherEncBackend, BlockCipherEncClosure, BlockCipherEncrypt,
+    BlockSizeUser, KeyInit,
+};
+
+/// The length of a cipher block in bytes.
+pub const BLOCK_LEN: usize = 16;
+
+/// A cipher block.
+pub type Block = [u8; BLOCK_LEN];
+
+/// The exclusive or of two blocks.
+#[inline(always)]
+pub fn xor(a: Block, b: Block) -> Block {
+    let mut sum = a;
+    for i in 0..BLOCK_LEN {
+        sum[i] ^= b[i];
+    }
+    sum
+}
+
+/// AES under one key, from an implementation of the embedder's own such as a peripheral.
+pub trait BlockCipher: Send {
+    /// Encrypts each block in place.
+    ///
+    /// # Errors
+    /// If the hardware fails. The memory that uses it then stops for good.
+    fn encrypt(&mut self, blocks: &mut [Block]) -> Result<(), CipherFailed>;
+
+    /// Decrypts each block in place. Counter-mode schemes, the default among them, never call it.
+    ///
+    /// # Errors
+    /// If the hardware fails or cannot decrypt.
+    fn decrypt(&mut self, blocks: &mut [Block]) -> Result<(), CipherFailed>;
+}
+
+/// A [`BlockCipher`] could not do what was asked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, thiserror::Error)]
+#[error("the block cipher failed")]
+pub struct CipherFailed;
+
+/// A keyed block cipher. Its round keys are wiped when it is dropped.
+pub struct Cipher(Keyed);
+
+// Boxed, so that moving a cipher leaves no copy of its round keys behind.
+enum Keyed {
+    Aes128(Box<aes::Aes128>),
+    Aes256(Box<aes::Aes256>),
+    Custom(Box<dyn BlockCipher>),
+}
+
+impl Cipher {
+    /// AES-128 from the `aes` crate.
+    pub fn aes128(key: &[u8; 16]) -> Self {
+        Self(Keyed::Aes128(Box::new(aes::Aes128::new(Array::cast_from_core(key)))))
+    }
+
+    /// AES-256 from the `aes` crate.
+    pub fn aes256(key: &[u8; 32]) -> Self {
+        Self(Keyed::Aes256(Box::new(aes::Aes256::new(Array::cast_from_core(key)))))
+    }
+
+    /// The embedder's own.
+    pub fn custom(cipher: Box<dyn BlockCipher>) -> Self {
+        Self(Keyed::Custom(cipher))
+    }
+
+    /// Runs `kernel`, entering the cipher once for all of its blocks.
+    ///
+    /// # Errors
+    /// If a custom cipher fails.
+    #[inline]
+    pub fn run(&mut self, kernel: impl Kernel) -> Result<(), CipherFailed> {
+        let mut result = Ok(());
+        match &mut self.0 {
+            Keyed::Aes128(aes) => aes.encrypt_with_backend(Entry(kernel, &mut result)),
+            Keyed::Aes256(aes) => aes.encrypt_with_backend(Entry(kernel, &mut result)),
+            Keyed::Custom(cipher) => return kernel.run(cipher),
+        }
+        result
+    }
+
+    /// Encrypts each block in place.
+    ///
+    /// # Errors
+    /// If a custom cipher fails.
+    pub fn encrypt(&mut self, blocks: &mut [Block]) -> Result<(), CipherFailed> {
+        self.run(blocks)
+    }
+
+    /// Decrypts each block in place.
+    ///
+    /// # Errors
+    /// If a custom cipher fails.
+    pub fn decrypt(&mut self, blocks: &mut [Block]) -> Result<(), CipherFailed> {
+        match &mut self.0 {
+            Keyed::Aes128(aes) => aes.decrypt_blocks(Array::cast_slice_from_core_mut(blocks)),
+            Keyed::Aes256(aes) => aes.decrypt_blocks(Array::cast_slice_from_core_mut(blocks)),
+            Keyed::Custom(cipher) => cipher.decrypt(blocks)?,
+        }
+        Ok(())
+    }
+
+    /// The bytes of trusted heap that it holds.
+    pub fn heap_size(&self) -> usize {
+        match &self.0 {
+            Keyed::Aes128(aes) => size_of_val(&**aes),
+            Keyed::Aes256(aes) => size_of_val(&**aes),
+            Keyed::Custom(cipher) => size_of_val(&**cipher),
+        }
+    }
+}
+
+impl fmt::Debug for Cipher {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Cipher").finish_non_exhaustive()
+    }
+}
+
+/// A mode of operation at work on one batch.
+///
+/// The `aes` crate chooses its instructions each time it is entered. A kernel runs inside one
+/// entry, and if `run` is `#[inline(always)]` its own loops get those instructions too.
+pub trait Kernel {
+    /// Does the work.
+    ///
+    /// # Errors
+    /// Those of `aes`.
+    fn run(self, aes: &mut impl Encrypt) -> Result<(), CipherFailed>;
+}
+
+/// The cipher as a [`Kernel`] sees it.
+pub trait Encrypt {
+    /// Encrypts each block in place, as many at a time as the hardware can.
+    ///
+    /// # Errors
+    /// If a custom cipher fails.
+    fn encrypt(&mut self, blocks: &mut [Block]) -> Result<(), CipherFailed>;
+}
+
+impl Kernel for &mut [Block] {
+    #[inline(always)]
+    fn run(self, aes: &mut impl Encrypt) -> Result<(), CipherFailed> {
+        aes.encrypt(self)
+    }
+}
+
+impl Encrypt for Box<dyn BlockCipher> {
+    fn encrypt(&mut self, blocks: &mut [Block]) -> Result<(), CipherFailed> {
+        BlockCipher::encrypt(&mut **self, blocks)
+    }
+}
+
+/// Carries a kernel into the `aes` crate and its result out.
+struct Entry<'a, K>(K, &'a mut Result<(), CipherFailed>);
+
+impl<K> BlockSizeUser for Entry<'_, K> {
+    type BlockSize = U16;
+}
+
+impl<K: Kernel> BlockCipherEncClosure for Entry<'_, K> {
+    #[inline(always)]
+    fn call<B: BlockCipherEncBackend<BlockSize = U16>>(self, rounds: &B) {
+        *self.1 = self.0.run(&mut Entered(rounds));
+    }
+}
+
+struct Entered<'a, B>(&'a B);
+
+impl<B: BlockCipherEncBackend<BlockSize = U16>> Encrypt for Entered<'_, B> {
+    #[inline(always)]
+    fn encrypt(&mut self, blocks: &mut [Block]) -> Result<(), CipherFailed> {
+        let (groups, rest) = Array::slice_as_chunks_mut(Array::cast_slice_from_core_mut(blocks));
+        for group in groups {
+            self.0.encrypt_par_blocks_inplace(group);
+        }
+        for block in rest {
+            self.0.encrypt_block_inplace(block);
+        }
+        Ok(())
+    }
+}

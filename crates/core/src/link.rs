@@ -1,0 +1,112 @@
+//! The owner of a backend and a meter.
+
+use crate::{Address, Backend, Bus, Extent, Fault, Meter, NoMeter, Tally};
+
+/// Owns a backend and a meter, and lends them out as a [`Bus`].
+///
+/// Mechanisms and schemes see only the bus, so they are not generic over the backend. When the
+/// backend fails they get [`Fault::Backend`], and its own error waits here.
+#[derive(Debug)]
+pub struct Link<B: Backend, M = NoMeter> {
+    port: Port<B>,
+    meter: M,
+    tally: Tally,
+}
+
+impl<B: Backend> Link<B> {
+    /// A link that keeps no time.
+    pub fn new(backend: B) -> Self {
+        Self::metered(backend, NoMeter)
+    }
+}
+
+impl<B: Backend, M: Meter> Link<B, M> {
+    /// A link that reports to `meter`.
+    pub fn metered(backend: B, meter: M) -> Self {
+        Self { port: Port { backend, error: None }, meter, tally: Tally::default() }
+    }
+
+    /// The bus, for one operation or many.
+    #[inline]
+    pub fn bus(&mut self) -> Bus<'_, M::Time> {
+        Bus::new(&mut self.port, &mut self.meter, &mut self.tally)
+    }
+
+    /// Takes the backend's latest error.
+    pub fn take_error(&mut self) -> Option<B::Error> {
+        self.port.error.take()
+    }
+
+    /// The counts so far.
+    pub fn tally(&self) -> &Tally {
+        &self.tally
+    }
+
+    /// The backend.
+    pub fn backend(&self) -> &B {
+        &self.port.backend
+    }
+
+    /// The backend, to change.
+    pub fn backend_mut(&mut self) -> &mut B {
+        &mut self.port.backend
+    }
+
+    /// Gives the backend back.
+    pub fn into_backend(self) -> B {
+        self.port.backend
+    }
+
+    /// The meter.
+    pub fn meter(&self) -> &M {
+        &self.meter
+    }
+
+    /// The meter, to change.
+    pub fn meter_mut(&mut self) -> &mut M {
+        &mut self.meter
+    }
+}
+
+/// A backend with its error type put aside.
+#[derive(Debug)]
+struct Port<B: Backend> {
+    backend: B,
+    error: Option<B::Error>,
+}
+
+impl<B: Backend> Port<B> {
+    #[cold]
+    fn keep(&mut self, error: B::Error) -> Fault {
+        self.error = Some(error);
+        Fault::Backend
+    }
+}
+
+impl<B: Backend> Backend for Port<B> {
+    type Error = Fault;
+
+    fn size(&self) -> u64 {
+        self.backend.size()
+    }
+
+    fn read(&mut self, at: Address, into: &mut [u8]) -> Result<(), Fault> {
+        self.backend.read(at, into).map_err(|error| self.keep(error))
+    }
+
+    fn write(&mut self, at: Address, bytes: &[u8]) -> Result<(), Fault> {
+        self.backend.write(at, bytes).map_err(|error| self.keep(error))
+    }
+
+    fn flush(&mut self) -> Result<(), Fault> {
+        self.backend.flush().map_err(|error| self.keep(error))
+    }
+
+    fn prefetch(&self, extent: Extent) {
+        self.backend.prefetch(extent);
+    }
+
+    fn read_extents(&mut self, extents: &[Extent], into: &mut [u8]) -> Result<(), Fault> {
+        self.backend.read_extents(extents, into).map_err(|error| self.keep(error))
+    }
+}
