@@ -1,0 +1,32 @@
+//! Untrusted memories for memward, and wrappers that watch or disturb them.
+//!
+//! A wrapper is a backend itself, so they stack:
+//!
+//! ```
+//! use memward_backend::{Recorder, SparseRam};
+//! use memward_core::{Address, Backend};
+//!
+//! let mut backend = Recorder::new(SparseRam::new(1 << 40));
+//! backend.write(Address(1 << 39), b"seen")?;
+//! assert_eq!(backend.records()[0].bytes, b"seen");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![no_std]
+
+extern crate alloc;
+#[cfg(feature = "std")]
+extern crate std;
+
+#[cfg(feature = "std")]
+mod file;
+mod prefetch;
+mod ram;
+mod recorder;
+mod sparse;
+
+#[cfg(feature = "std")]
+pub use file::FileBackend;
+pub use ram::Ram;
+pub use recorder::{Record, Recorder};
+pub use sparse::SparseRam;

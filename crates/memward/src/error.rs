@@ -1,0 +1,88 @@
+//! Errors, sorted by who is at fault.
+
+use core::fmt;
+
+use memward_core::{Address, ConfigError};
+
+/// Why an operation on a [`Memory`](crate::Memory) failed. `E` is the backend's own error.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error<E> {
+    /// The backend returned something that was not stored there. This is final: the keys are
+    /// wiped, and every later call returns the same error.
+    #[error("the backend was tampered with{0}")]
+    Tampered(Tampering),
+    /// The backend failed. The call may be repeated, unless the memory
+    /// [has stopped](crate::Memory::is_stopped).
+    #[error("the backend failed")]
+    Backend(#[source] E),
+    /// The backend failed earlier, in the middle of an update that cannot be taken up again.
+    #[error("the memory has stopped: its backend failed in the middle of an update")]
+    Stopped,
+    /// The embedder's block cipher failed. This is final.
+    #[error("the memory has stopped: its block cipher failed")]
+    Cipher,
+    /// A counter that must never repeat has no value left. This is final.
+    #[error("the memory has stopped: a counter that must never repeat has run out")]
+    Exhausted,
+    /// The caller asked for bytes past the end. Nothing was done.
+    #[error("{len} bytes at offset {offset} lie outside a memory of {size} bytes")]
+    #[non_exhaustive]
+    OutOfRange {
+        /// Where the access starts.
+        offset: u64,
+        /// How long it is.
+        len: usize,
+        /// The size of the memory.
+        size: u64,
+    },
+}
+
+/// Where tampering was found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Tampering {
+    /// In a line or the metadata that belongs to it alone.
+    Line {
+        /// The offset of the line in the protected memory.
+        offset: u64,
+    },
+    /// In metadata that covers many lines, such as a tree node.
+    Metadata {
+        /// Its address in the backend.
+        address: Address,
+    },
+    /// By a deferred check, which cannot tell where.
+    Unlocated,
+}
+
+impl fmt::Display for Tampering {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Line { offset } => write!(f, " in the line at offset {offset:#x}"),
+            Self::Metadata { address } => write!(f, " in the metadata at address {address}"),
+            Self::Unlocated => write!(f, " since the last check"),
+        }
+    }
+}
+
+/// Why a [`Memory`](crate::Memory) could not be made.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SetupError {
+    /// The configuration cannot be served.
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    /// The backend is smaller than [`Config::backend_len`](crate::Config::backend_len).
+    #[error("the backend holds {size} bytes, and this configuration needs {needed}")]
+    #[non_exhaustive]
+    BackendTooSmall {
+        /// The size of the backend.
+        size: u64,
+        /// The size that it must have.
+        needed: u64,
+    },
+    /// The source of randomness gave no key.
+    #[error("no key could be drawn: {0}")]
+    Randomness(alloc::string::String),
+}

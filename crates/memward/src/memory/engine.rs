@@ -1,0 +1,205 @@
+//! The trusted cache in front of a scheme.
+
+use alloc::boxed::Box;
+use alloc::vec;
+use alloc::vec::Vec;
+
+use memward_core::{Bus, Cache, Fault, Hits, Line, LineSize, LineState, Ready, Run, Slot, Time};
+use zeroize::Zeroizing;
+
+use super::batch::Wanted;
+use crate::scheme::{Fetched, Scheme, Setup};
+
+/// A write-back, write-allocate cache whose misses and evictions go to a scheme.
+pub(crate) struct Engine<T: Time> {
+    pub(super) scheme: Box<dyn Scheme<T>>,
+    pub(super) cache: Cache,
+    pub(super) line: LineSize,
+    lines: u64,
+    pub(super) hits: Hits,
+    /// Where the scheme puts a line, or a batch of them.
+    pub(super) buffer: Zeroizing<Vec<u8>>,
+    /// The most lines in a batch; zero if they go one by one.
+    pub(super) batch: usize,
+    pub(super) runs: Vec<Run>,
+    pub(super) wanted: Vec<Wanted>,
+}
+
+impl<T: Time> Engine<T> {
+    pub(crate) fn new(mut scheme: Box<dyn Scheme<T>>, setup: &Setup) -> Self {
+        // A simulator must see each line pass through the cache.
+        let batch = if !T::METERED && scheme.batched().is_some() { setup.batch } else { 0 };
+        Self {
+            scheme,
+            cache: Cache::new(setup.cache, setup.line.bytes(), setup.queue),
+            line: setup.line,
+            lines: setup.lines,
+            hits: Hits::default(),
+            buffer: Zeroizing::new(vec![0; batch.max(1) * setup.line.bytes()]),
+            batch,
+            runs: Vec::with_capacity(batch),
+            wanted: Vec::with_capacity(batch),
+        }
+    }
+
+    pub(crate) fn heap_size(&self) -> usize {
+        let scheme = size_of_val(&*self.scheme) + self.scheme.heap_size();
+        let batch = self.batch * (size_of::<Run>() + size_of::<Wanted>());
+        scheme + self.cache.heap_size() + self.buffer.len() + batch
+    }
+
+    #[inline]
+    pub(super) fn read(
+        &mut self,
+        bus: &mut Bus<T>,
+        mut offset: u64,
+        mut into: &mut [u8],
+        at: T,
+    ) -> Result<Ready<T>, Fault> {
+        let mut ready = Ready::at(at);
+        while !into.is_empty() {
+            let mut done = self.read_around(bus, offset, into, at)?;
+            if done == 0 {
+                let (line, start) = self.line.locate(offset);
+                done = into.len().min(self.line.bytes() - start);
+                let slot = self.bring_in(bus, line, false, at)?;
+                into[..done].copy_from_slice(&self.cache.bytes(slot)[start..][..done]);
+                ready = ready.and(self.cache.ready(slot, at));
+                self.drain(bus, at)?;
+            }
+            (offset, into) = (offset + done as u64, &mut into[done..]);
+        }
+        Ok(ready)
+    }
+
+    #[inline]
+    pub(super) fn write(
+        &mut self,
+        bus: &mut Bus<T>,
+        mut offset: u64,
+        mut bytes: &[u8],
+        at: T,
+    ) -> Result<Ready<T>, Fault> {
+        let mut ready = Ready::at(at);
+        while !bytes.is_empty() {
+            let mut done = self.write_around(bus, offset, bytes, at)?;
+            if done == 0 {
+                let (line, start) = self.line.locate(offset);
+                done = bytes.len().min(self.line.bytes() - start);
+                let slot = self.bring_in(bus, line, done == self.line.bytes(), at)?;
+                self.cache.bytes_mut(slot)[start..][..done].copy_from_slice(&bytes[..done]);
+                if !core::mem::replace(&mut self.cache.state_mut(slot).dirty, true) {
+                    self.scheme.dirtied(&mut self.cache, slot);
+                }
+                ready = ready.and(self.cache.ready(slot, at));
+                self.drain(bus, at)?;
+            }
+            (offset, bytes) = (offset + done as u64, &bytes[done..]);
+        }
+        Ok(ready)
+    }
+
+    /// Writes back every dirty line, then the scheme's metadata.
+    pub(super) fn flush(&mut self, bus: &mut Bus<T>, at: T) -> Result<(), Fault> {
+        self.evict_all(bus, |state| state.dirty, at)?;
+        self.scheme.flush(bus, &mut self.cache, at)?;
+        self.drain(bus, at)?;
+        bus.flush()
+    }
+
+    /// Flushes, and leaves nothing cached.
+    pub(super) fn clear(&mut self, bus: &mut Bus<T>, at: T) -> Result<(), Fault> {
+        self.evict_all(bus, |_| true, at)?;
+        self.flush(bus, at)?;
+        self.cache.directory().slots().for_each(|slot| self.cache.release(slot));
+        self.scheme.forget();
+        Ok(())
+    }
+
+    pub(super) fn check(&mut self, bus: &mut Bus<T>, at: T) -> Result<T, Fault> {
+        let end = self.scheme.check(bus, &mut self.cache, at)?;
+        self.drain(bus, at)?;
+        Ok(end)
+    }
+
+    /// Fetches afresh every line that was written.
+    pub(super) fn verify(&mut self, bus: &mut Bus<T>, at: T) -> Result<(), Fault> {
+        self.clear(bus, at)?;
+        let mut from = Line(0);
+        while from.0 < self.lines {
+            let next = self.scheme.next_written(bus, &mut self.cache, from, at)?;
+            let Some(line) = next.filter(|line| line.0 < self.lines) else { break };
+            if self.cache.find(line.0).is_none() {
+                self.fill(bus, line, false, at)?;
+            }
+            self.drain(bus, at)?;
+            from = Line(line.0 + 1);
+        }
+        self.check(bus, at).map(drop)
+    }
+
+    /// Hands each queued victim to the scheme.
+    #[inline]
+    pub(super) fn drain(&mut self, bus: &mut Bus<T>, at: T) -> Result<(), Fault> {
+        while let Some((key, slot)) = self.cache.next_victim() {
+            if self.cache.state(slot).needs_eviction() {
+                bus.background(|bus| self.scheme.evict(bus, &mut self.cache, Line(key), slot, at))?;
+            }
+            self.cache.release(slot);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn bring_in(
+        &mut self,
+        bus: &mut Bus<T>,
+        line: Line,
+        overwrite: bool,
+        at: T,
+    ) -> Result<Slot, Fault> {
+        let found = self.cache.lookup(line.0);
+        self.hits.note(found.is_some());
+        found.map_or_else(|| self.fill(bus, line, overwrite, at), Ok)
+    }
+
+    fn fill(
+        &mut self,
+        bus: &mut Bus<T>,
+        line: Line,
+        overwrite: bool,
+        at: T,
+    ) -> Result<Slot, Fault> {
+        // Victims are left over only when the backend failed.
+        self.drain(bus, at)?;
+        let buffer = &mut self.buffer[..self.line.bytes()];
+        let Fetched { ready, state } = match overwrite {
+            true => self.scheme.claim(bus, &mut self.cache, line, buffer, at)?,
+            false => self.scheme.fetch(bus, &mut self.cache, line, buffer, at)?,
+        };
+        Ok(self.cache.install(line.0, buffer, state, ready))
+    }
+
+    /// Evicts the lines that are `chosen`, and leaves the scheme's own entries.
+    fn evict_all(
+        &mut self,
+        bus: &mut Bus<T>,
+        chosen: fn(LineState) -> bool,
+        at: T,
+    ) -> Result<(), Fault> {
+        self.drain(bus, at)?;
+        // An eviction that rekeys dirties lines that the pass has left behind.
+        let mut again = true;
+        while core::mem::take(&mut again) {
+            for slot in self.cache.directory().slots() {
+                let is_line = self.cache.directory().key(slot).is_some_and(|key| key < self.lines);
+                if is_line && chosen(self.cache.state(slot)) {
+                    self.cache.retire(slot);
+                    self.drain(bus, at)?;
+                    again = true;
+                }
+            }
+        }
+        Ok(())
+    }
+}
