@@ -1,0 +1,85 @@
+//! Line authentication: CBC-MAC, CMAC and PMAC, one line or a batch at a time.
+//!
+//! # Hazards
+//! A tag proves only what its header binds. Without the position a line can be moved, and without
+//! a version that never repeats it can be replayed. Give each MAC a key of its own. Most programs
+//! want the `memward` crate.
+//!
+//! ```
+//! use memward_core::{Cipher, Nonce, Version};
+//! use memward_mac::{CbcMac, LineMac, TagLen};
+//!
+//! let (mut mac, len) = (CbcMac::new(Cipher::aes128(&[7; 16]), 64), TagLen::new(8)?);
+//! let line = [0xab; 64];
+//! let tag = mac.tag(Nonce::new(Version::new(1), 3), &line)?;
+//! let stored = len.truncate(&tag);
+//!
+//! let moved = mac.tag(Nonce::new(Version::new(1), 4), &line)?;
+//! assert!(len.matches(&tag, stored) && !len.matches(&moved, stored));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![no_std]
+#![forbid(unsafe_code)]
+
+extern crate alloc;
+
+mod cbc_mac;
+mod cmac;
+mod field;
+mod pmac;
+mod tag;
+
+use memward_core::{Block, CipherFailed, Nonce};
+
+pub use cbc_mac::CbcMac;
+pub use cmac::Cmac;
+pub use pmac::Pmac;
+pub use tag::TagLen;
+
+/// A MAC over a header of one block and a body whose length is fixed when the MAC is made.
+pub trait LineMac {
+    /// Computes a tag for each header and the body that goes with it. The bodies lie end to end.
+    ///
+    /// # Errors
+    /// If a custom cipher fails.
+    ///
+    /// # Panics
+    /// Unless there is one body and one tag for each header.
+    fn tags(
+        &mut self,
+        headers: &[Nonce],
+        bodies: &[u8],
+        tags: &mut [Block],
+    ) -> Result<(), CipherFailed>;
+
+    /// Computes one tag.
+    ///
+    /// # Errors
+    /// If a custom cipher fails.
+    ///
+    /// # Panics
+    /// If `body` has the wrong length.
+    #[inline]
+    fn tag(&mut self, header: Nonce, body: &[u8]) -> Result<Block, CipherFailed> {
+        let mut tag = [Block::default()];
+        self.tags(&[header], body, &mut tag).map(|()| tag[0])
+    }
+
+    /// The bytes of trusted heap that it holds.
+    fn heap_size(&self) -> usize;
+}
+
+/// The blocks in a body of `len` bytes.
+fn blocks_in(len: usize) -> usize {
+    assert!(len > 0 && len.is_multiple_of(size_of::<Block>()), "a body of whole blocks");
+    len / size_of::<Block>()
+}
+
+/// `bodies` as blocks, once it is known to hold one body of `blocks` for each header and tag.
+#[inline]
+fn split<'a>(blocks: usize, headers: &[Nonce], bodies: &'a [u8], tags: &[Block]) -> &'a [Block] {
+    let len = headers.len() * blocks * size_of::<Block>();
+    assert!(bodies.len() == len && tags.len() == headers.len(), "one body and tag for each header");
+    bodies.as_chunks().0
+}
