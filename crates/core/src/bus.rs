@@ -16,6 +16,7 @@ pub struct Bus<'a, T: Time> {
     tally: &'a mut Tally,
     counting: bool,
     background: bool,
+    blocking: bool,
 }
 
 impl<'a, T: Time> Bus<'a, T> {
@@ -25,7 +26,7 @@ impl<'a, T: Time> Bus<'a, T> {
         meter: &'a mut dyn Meter<Time = T>,
         tally: &'a mut Tally,
     ) -> Self {
-        Self { backend, meter, tally, counting: true, background: false }
+        Self { backend, meter, tally, counting: true, background: false, blocking: false }
     }
 
     /// Fills `into` with the items of `region` from `first` on.
@@ -145,7 +146,16 @@ impl<'a, T: Time> Bus<'a, T> {
     /// Does `work` as work that the core waits for, even in the middle of background work.
     #[inline]
     pub fn foreground<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
-        self.with_priority(false, work)
+        let outer = core::mem::replace(&mut self.blocking, true);
+        if T::METERED {
+            self.meter.set_blocking(true);
+        }
+        let result = self.with_priority(false, work);
+        self.blocking = outer;
+        if T::METERED {
+            self.meter.set_blocking(outer);
+        }
+        result
     }
 
     /// Does `work` without metering or counting it. This is for setting up a page on first touch,

@@ -27,6 +27,12 @@ pub trait Meter {
 
     /// Says whether the events that follow are background work, which nothing waits for.
     fn set_background(&mut self, background: bool);
+
+    /// Says whether the events that follow, unless they are background work, stop the whole core
+    /// until they end.
+    fn set_blocking(&mut self, blocking: bool) {
+        let _ = blocking;
+    }
 }
 
 /// One transfer on the memory bus.
