@@ -158,6 +158,12 @@ impl<'a, T: Time> Bus<'a, T> {
         result
     }
 
+    /// Whether the work at hand is timed as background work.
+    #[inline]
+    pub fn is_background(&self) -> bool {
+        self.background
+    }
+
     /// Does `work` without metering or counting it. This is for setting up a page on first touch,
     /// which a traced program did before its trace began.
     pub fn unmetered<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {

@@ -66,6 +66,15 @@ impl Layout {
         Ok(Region { kind, column: self.column(kind)?, ..*region })
     }
 
+    /// An [`alias`](Self::alias) whose items take in the inline tags of `lines`, so that many lines
+    /// move with their tags in one transfer.
+    ///
+    /// # Errors
+    /// If the layout has more than 12 kinds.
+    pub fn alias_with_tags(&mut self, lines: &Region, kind: Kind) -> Result<Region, ConfigError> {
+        Ok(Region { item_len: lines.stride, ..self.alias(lines, kind)? })
+    }
+
     /// The number of bytes that a backend must hold.
     pub fn size(&self) -> u64 {
         self.size
