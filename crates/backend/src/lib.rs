@@ -18,6 +18,7 @@ extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
+mod adversary;
 #[cfg(feature = "std")]
 mod file;
 mod prefetch;
@@ -25,6 +26,7 @@ mod ram;
 mod recorder;
 mod sparse;
 
+pub use adversary::{Adversary, AdversaryError, Moment, Trap};
 #[cfg(feature = "std")]
 pub use file::FileBackend;
 pub use ram::Ram;
