@@ -3,17 +3,18 @@
 //! The codecs are called directly: niffler stops without a word after the first of several xz
 //! streams, and its writers cannot report a failure to finish.
 
-use std::io::{self, Read};
+use std::io::{self, BufWriter, Read, Write};
+use std::path::Path;
 
-use crate::input::{Counter, Input, peek};
+use crate::input::{BLOCK, Counter, Input, peek};
 
 /// Decompresses `input` if its first bytes call for it, and counts the stored bytes in `consumed`.
 pub(crate) fn decompress(input: Input, consumed: &Counter) -> io::Result<Input> {
-    let (magic, input) = peek(consumed.watch(input), 10)?;
+    let (magic, input) = peek(consumed.watch(input), 5)?;
     // Each of these decoders reads on through concatenated members.
     let (codec, decoder): (_, Input) = match magic[..] {
         [0x1f, 0x8b, 8, ..] => ("gzip", Box::new(flate2::read::MultiGzDecoder::new(input))),
-        [0xfd, b'7', b'z', b'X', b'Z', ..] => {
+        [0xfd, b'7', b'z', b'X', b'Z'] => {
             ("xz", Box::new(liblzma::read::XzDecoder::new_multi_decoder(input)))
         }
         [b'B', b'Z', b'h', b'1'..=b'9', ..] => {
@@ -21,11 +22,46 @@ pub(crate) fn decompress(input: Input, consumed: &Counter) -> io::Result<Input> 
         }
         // pzstd starts its files with a skippable frame.
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-            ("zstd", Box::new(zstd::Decoder::new(input)?))
+            let mut decoder = zstd::Decoder::new(input)?;
+            // Traces repeat at long range, so people compress them with `zstd --long`.
+            decoder.window_log_max(if usize::BITS < 64 { 30 } else { 31 })?;
+            ("zstd", Box::new(decoder))
         }
         _ => return Ok(input),
     };
     Ok(Box::new(Explained { codec, decoder, consumed: consumed.clone() }))
+}
+
+/// Compresses `input` as the extension of `name` asks, or else with zstd, and returns its length.
+/// The levels are low enough to keep up with Valgrind.
+pub(crate) fn compress(input: impl Read, output: impl Write, name: &Path) -> io::Result<u64> {
+    match name.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some("gz") => {
+            let encoder = flate2::write::GzEncoder::new(output, flate2::Compression::new(4));
+            encode(input, encoder, |encoder| encoder.finish())
+        }
+        Some("xz") => encode(input, liblzma::write::XzEncoder::new(output, 2), |xz| xz.finish()),
+        Some("bz2") => {
+            let encoder = bzip2::write::BzEncoder::new(output, bzip2::Compression::fast());
+            encode(input, encoder, |encoder| encoder.finish())
+        }
+        _ => {
+            let mut encoder = zstd::Encoder::new(output, 6)?;
+            encoder.include_checksum(true)?;
+            encode(input, encoder, |encoder| encoder.finish())
+        }
+    }
+}
+
+fn encode<E: Write, W>(
+    mut input: impl Read,
+    encoder: E,
+    finish: impl FnOnce(E) -> io::Result<W>,
+) -> io::Result<u64> {
+    let mut buffered = BufWriter::with_capacity(BLOCK, encoder);
+    let length = io::copy(&mut input, &mut buffered)?;
+    finish(buffered.into_inner()?)?;
+    Ok(length)
 }
 
 /// A decoder whose errors say where it stopped and what that likely means.

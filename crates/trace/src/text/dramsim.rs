@@ -10,7 +10,6 @@ pub(super) struct DramSim;
 impl Syntax for DramSim {
     const FORMAT: Format = Format::DramSim;
 
-    #[inline(always)]
     fn parse(&mut self, fields: &mut Fields<'_>, records: &mut Vec<Record>) -> Result<(), Cause> {
         let address = fields.hex_address()?;
         let kind = fields.keyword(COMMANDS);

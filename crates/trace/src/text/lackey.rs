@@ -1,8 +1,13 @@
 //! Valgrind's Lackey: `I  0401ab70,3`, ` L 1ffefff8a8,8`, and likewise `S` and `M`.
 
+use super::tidy::{self, Labels, Window};
 use super::{Fields, Syntax};
 use crate::record::Cause;
 use crate::{Format, Kind, Record};
+
+/// The labels of single accesses. `M` is two: a read and then a write.
+static LABELS: Labels =
+    Labels::new(&[(b'I', Kind::Fetch), (b'L', Kind::Read), (b'S', Kind::Write)]);
 
 #[derive(Default)]
 pub(super) struct Lackey;
@@ -10,15 +15,11 @@ pub(super) struct Lackey;
 impl Syntax for Lackey {
     const FORMAT: Format = Format::Lackey;
 
-    #[inline(always)]
     fn parse(&mut self, fields: &mut Fields<'_>, records: &mut Vec<Record>) -> Result<(), Cause> {
-        let letter = fields.letter();
-        let kind = match letter {
-            Some(b'i') => Kind::Fetch,
-            Some(b'l' | b'm') => Kind::Read,
-            Some(b's') => Kind::Write,
-            _ => return Err("expected I, L, S or M (is the program's own output mixed in?)"),
-        };
+        let letter = fields.letter().unwrap_or_default();
+        let modifies = letter == b'm';
+        let kind = LABELS.kind(letter).or(modifies.then_some(Kind::Read));
+        let kind = kind.ok_or("expected I, L, S or M (is the program's own output mixed in?)")?;
         let address = fields.hex_address()?;
         if !fields.punctuation(b',') {
             return Err("expected a comma and a size after the address");
@@ -27,10 +28,19 @@ impl Syntax for Lackey {
         fields.end()?;
         let record = Record::sized(kind, address, size)?.counting_fetch();
         records.push(record);
-        if letter == Some(b'm') {
+        if modifies {
             records.push(Record { kind: Kind::Write, ..record });
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    fn parse_tidy(line: &Window) -> Option<(Record, usize)> {
+        let (blank, label) = (line[0].min(line[1]), line[0].max(line[1]));
+        let kind = LABELS.kind(label).filter(|_| blank == b' ' && line[2] == b' ')?;
+        let (address, end) = tidy::address(line, 3).filter(|&(_, end)| line[end] == b',')?;
+        let (size, end) = tidy::size::<10>(line, end + 1)?;
+        Some((Record::new(kind, address, size).counting_fetch(), end))
     }
 
     /// Valgrind's own messages, which start with its process number, and superblock marks.

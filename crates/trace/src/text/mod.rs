@@ -10,11 +10,13 @@ mod ramulator_cpu;
 mod ramulator_ldst;
 mod ramulator_mem;
 mod reader;
+mod tidy;
 mod usimm;
 mod xdin;
 
 use self::fields::Fields;
 use self::reader::{Line, Reader, next_line};
+use self::tidy::Window;
 use crate::input::{BLOCK, Input};
 use crate::record::Cause;
 use crate::source::{Skips, Source};
@@ -40,6 +42,11 @@ trait Syntax: Default + Send + 'static {
     /// Appends the records of the line at `fields`, or appends none and says why.
     /// Whatever it leaves of the line is ignored.
     fn parse(&mut self, fields: &mut Fields<'_>, records: &mut Vec<Record>) -> Result<(), Cause>;
+
+    /// A shortcut for the commonest lines: the record that `parse` would give, and where it ends.
+    fn parse_tidy(_line: &Window) -> Option<(Record, usize)> {
+        None
+    }
 
     /// Whether a line that is no record belongs to the format all the same.
     fn allows(&mut self, _line: &[u8]) -> bool {

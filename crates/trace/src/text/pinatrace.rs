@@ -13,7 +13,6 @@ pub(super) struct Pinatrace {
 impl Syntax for Pinatrace {
     const FORMAT: Format = Format::Pinatrace;
 
-    #[inline(always)]
     fn parse(&mut self, fields: &mut Fields<'_>, records: &mut Vec<Record>) -> Result<(), Cause> {
         if fields.hex().is_none() || !fields.punctuation(b':') {
             return Err("expected an instruction's address and a colon");

@@ -16,7 +16,6 @@ pub(super) struct RamulatorCpu {
 impl Syntax for RamulatorCpu {
     const FORMAT: Format = Format::RamulatorCpu;
 
-    #[inline(always)]
     fn parse(&mut self, fields: &mut Fields<'_>, records: &mut Vec<Record>) -> Result<(), Cause> {
         let instructions = fields.gap()?;
         let read = Record::new(Kind::Read, fields.address()?, 1).with_instructions(instructions);

@@ -10,7 +10,6 @@ pub(super) struct RamulatorLdSt;
 impl Syntax for RamulatorLdSt {
     const FORMAT: Format = Format::RamulatorLdSt;
 
-    #[inline(always)]
     fn parse(&mut self, fields: &mut Fields<'_>, records: &mut Vec<Record>) -> Result<(), Cause> {
         let kind = fields.keyword(&[("LD", Kind::Read), ("ST", Kind::Write)]);
         let record = Record::new(kind.ok_or("expected LD or ST")?, fields.address()?, 1);

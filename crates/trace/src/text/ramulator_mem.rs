@@ -10,7 +10,6 @@ pub(super) struct RamulatorMem;
 impl Syntax for RamulatorMem {
     const FORMAT: Format = Format::RamulatorMem;
 
-    #[inline(always)]
     fn parse(&mut self, fields: &mut Fields<'_>, records: &mut Vec<Record>) -> Result<(), Cause> {
         let address = fields.hex_address()?;
         let kind = if fields.at_end() { Kind::Read } else { fields.read_or_write()? };

@@ -28,9 +28,13 @@ impl<S: Syntax> Reader<S> {
     fn parse(&mut self, length: usize, records: &mut Vec<Record>) -> Result<(), ErrorKind> {
         let block = &self.buffer[..length];
         let mut fields = Fields::new(block);
-        let mut line = self.lines;
-        while !fields.is_exhausted() {
-            line += 1;
+        loop {
+            self.lines += tidy_lines::<S>(&mut fields, records);
+            if fields.is_exhausted() {
+                return Ok(());
+            }
+            self.lines += 1;
+            let line = self.lines;
             if let Line::Bad { text, cause } = next_line(&mut self.syntax, &mut fields, records) {
                 let cut = fields.is_exhausted() && block.ends_with(text);
                 self.skips.skip(move |advice| {
@@ -41,8 +45,6 @@ impl<S: Syntax> Reader<S> {
                 })?;
             }
         }
-        self.lines = line;
-        Ok(())
     }
 }
 
@@ -88,7 +90,6 @@ pub(super) enum Line<'a> {
 
 /// Consumes one line. It is parsed first and classified only if that fails, so that the bytes of
 /// a record are passed over once.
-#[inline(always)]
 pub(super) fn next_line<'a>(
     syntax: &mut impl Syntax,
     fields: &mut Fields<'a>,
@@ -106,6 +107,17 @@ pub(super) fn next_line<'a>(
     } else {
         Line::Bad { text, cause }
     }
+}
+
+/// Consumes lines for as long as they are tidy, and counts them. This is the inner loop.
+fn tidy_lines<S: Syntax>(fields: &mut Fields<'_>, records: &mut Vec<Record>) -> u64 {
+    // A local copy of the cursor stays in registers.
+    let (mut cursor, before) = (*fields, records.len());
+    while let Some(record) = cursor.tidy_line(S::parse_tidy) {
+        records.push(record);
+    }
+    *fields = cursor;
+    (records.len() - before) as u64
 }
 
 /// The length of the lines that are surely complete. A final CR may be half of a CRLF.

@@ -11,7 +11,6 @@ pub(super) struct Usimm;
 impl Syntax for Usimm {
     const FORMAT: Format = Format::Usimm;
 
-    #[inline(always)]
     fn parse(&mut self, fields: &mut Fields<'_>, records: &mut Vec<Record>) -> Result<(), Cause> {
         let instructions = fields.gap()?;
         let kind = fields.read_or_write()?;
