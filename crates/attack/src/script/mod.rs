@@ -1,0 +1,100 @@
+//! A memory's shape, and what happens to it.
+
+mod generate;
+mod shape;
+mod step;
+mod text;
+
+use core::fmt;
+
+use arbitrary::{Arbitrary, Unstructured};
+use chacha20::ChaCha8Rng;
+use memward::rand_core::{Rng, SeedableRng};
+use memward::scheme::Entry;
+use memward::{Backend, Config, ConfigError, Ram};
+
+use crate::oracle::{self, Failure, Outcome};
+pub(crate) use shape::Shape;
+pub use step::{Attack, Operation, Span, Step, Target};
+pub use text::ParseError;
+
+/// The randomness behind a seeded script, which is enough for about a hundred steps.
+const SEEDED_BYTES: usize = 640;
+
+/// A memory's geometry and settings, and the operations and attacks that it meets.
+///
+/// Any script runs under any scheme: a geometry or setting that the scheme refuses is relaxed until
+/// it is accepted. Equal scripts give equal results. A script prints, also under `Debug`, as text
+/// that parses back.
+#[derive(Clone, Default, PartialEq, Eq)]
+#[must_use]
+pub struct Script {
+    pub(crate) shape: Shape,
+    pub(crate) steps: Vec<Step>,
+}
+
+impl Script {
+    /// A random script. Caches are tiny or absent and counters narrow, more often than not.
+    pub fn seeded(seed: u64) -> Self {
+        let mut bytes = [0; SEEDED_BYTES];
+        ChaCha8Rng::seed_from_u64(seed).fill_bytes(&mut bytes);
+        Self::arbitrary(&mut Unstructured::new(&bytes)).unwrap_or_default()
+    }
+
+    /// Its steps.
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+
+    /// The same memory with other steps.
+    pub fn with_steps(&self, steps: impl IntoIterator<Item = Step>) -> Self {
+        Self { shape: self.shape.clone(), steps: steps.into_iter().collect() }
+    }
+
+    /// The configuration that it runs with under `scheme`.
+    ///
+    /// # Errors
+    /// If the scheme refuses it however far it is relaxed.
+    pub fn config(&self, scheme: &'static Entry) -> Result<Config, ConfigError> {
+        Ok(self.shape.fit(scheme)?.0.config(scheme))
+    }
+
+    /// Runs the steps under `scheme`. It ends by emptying the caches, reading every line that was
+    /// used, and verifying the memory.
+    ///
+    /// # Errors
+    /// If the scheme does what its claims rule out.
+    pub fn run(&self, scheme: &'static Entry) -> Result<Outcome, Box<Failure>> {
+        self.run_on(scheme, Ram::new)
+    }
+
+    /// Like [`run`](Self::run), over the backend that `backend` makes for a size in bytes. Its
+    /// contents are overwritten.
+    ///
+    /// # Errors
+    /// If the scheme does what its claims rule out, or the backend fails or loses data.
+    pub fn run_on<B: Backend>(
+        &self,
+        scheme: &'static Entry,
+        backend: impl FnOnce(u64) -> B,
+    ) -> Result<Outcome, Box<Failure>> {
+        oracle::run(self, scheme, backend)
+    }
+
+    /// Runs the script as a test or a fuzz target.
+    ///
+    /// # Panics
+    /// If [`run`](Self::run) fails. The message holds the [shrunk](Failure::shrink) script.
+    #[track_caller]
+    pub fn assert(&self, scheme: &'static Entry) {
+        if let Err(failure) = self.run(scheme) {
+            panic!("{}", failure.shrink());
+        }
+    }
+}
+
+impl fmt::Debug for Script {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

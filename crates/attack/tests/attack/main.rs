@@ -1,0 +1,6 @@
+//! The suite is tested on schemes and backends with known flaws: it must find each of them.
+
+mod conformance;
+mod flawed;
+mod teeth;
+mod text;
