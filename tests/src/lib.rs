@@ -1,0 +1,32 @@
+//! The bodies of the fuzz targets. They live here so that `cargo test` replays the seeds in
+//! `fuzz/seeds/` through the code that the fuzzer runs.
+
+#![forbid(unsafe_code)]
+
+mod schemes;
+mod traces;
+
+use schemes::Family;
+
+/// Takes a fuzzer's input, and panics on a finding.
+pub type Target = fn(&[u8]);
+
+/// Each target, by the name of its file in `fuzz/fuzz_targets/` and its folder in `fuzz/seeds/`.
+pub const TARGETS: &[(&str, Target)] = &[
+    ("unauthenticated", |input| Family::Unauthenticated.fuzz(input)),
+    ("line_mac", |input| Family::LineMac.fuzz(input)),
+    ("hash_tree", |input| Family::HashTree.fuzz(input)),
+    ("counter_tree", |input| Family::CounterTree.fuzz(input)),
+    ("log_hash", |input| Family::LogHash.fuzz(input)),
+    ("address_hiding", |input| Family::AddressHiding.fuzz(input)),
+    ("traces", traces::fuzz),
+];
+
+/// Runs the target called `name` on `input`.
+///
+/// # Panics
+/// On a finding, or if there is no such target.
+pub fn fuzz(name: &str, input: &[u8]) {
+    let (_, target) = TARGETS.iter().find(|(known, _)| *known == name).expect("a listed target");
+    target(input);
+}
