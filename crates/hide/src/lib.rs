@@ -51,6 +51,8 @@ mod record;
 mod records;
 mod shape;
 mod slots;
+#[cfg(test)]
+mod tests;
 mod tlb;
 
 pub use hide::{Hide, PERMUTATIONS};
