@@ -53,10 +53,29 @@ impl Run {
         Self { first: line, count: 1 }
     }
 
+    /// The line after its last.
+    #[inline]
+    pub const fn end(self) -> Line {
+        Line(self.first.0 + self.count as u64)
+    }
+
+    /// Whether `line` is one of them.
+    #[inline]
+    pub fn contains(self, line: Line) -> bool {
+        (self.first..self.end()).contains(&line)
+    }
+
+    /// What is left of it after `head`, which it starts with.
+    #[inline]
+    #[must_use]
+    pub const fn after(self, head: Self) -> Self {
+        Self { first: head.end(), count: self.count - head.count }
+    }
+
     /// Each line, in order.
     #[inline]
     pub fn lines(self) -> impl Iterator<Item = Line> {
-        (self.first.0..self.first.0 + self.count as u64).map(Line)
+        (0..self.count).map(move |i| Line(self.first.0 + i as u64))
     }
 }
 

@@ -38,6 +38,7 @@ mod layout;
 mod link;
 mod meter;
 mod nonce;
+mod stamps;
 mod tally;
 mod time;
 
@@ -53,5 +54,6 @@ pub use layout::{Kind, Layout, Placement, Region};
 pub use link::Link;
 pub use meter::{Blocks, Direction, Meter, NoMeter, Transfer};
 pub use nonce::{Nonce, Version};
+pub use stamps::{Stamp, StampFormat, Stamps};
 pub use tally::{Hits, Tally, Traffic};
 pub use time::{Arrival, Cycle, Cycles, Ready, Time};

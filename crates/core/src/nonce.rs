@@ -47,6 +47,18 @@ impl Nonce {
         Self(version.0 << 48 | position as u128)
     }
 
+    /// The version that it was made from.
+    #[inline]
+    pub const fn version(self) -> Version {
+        Version(self.0 >> 48)
+    }
+
+    /// The position that it was made from.
+    #[inline]
+    pub const fn position(self) -> u64 {
+        self.0 as u64 % Self::POSITIONS
+    }
+
     /// The nonce as a big-endian block.
     #[inline]
     pub const fn block(self) -> Block {

@@ -52,6 +52,14 @@ impl Geometry {
         Ok(Self { sets: entries / ways, ways, policy: Policy::Lru })
     }
 
+    /// The largest LRU cache of at most `entries` entries, in a power of two of sets of `ways`.
+    pub fn at_most(entries: usize, ways: usize) -> Self {
+        let entries = entries.min(Self::MAX_ENTRIES);
+        let ways = ways.clamp(1, Self::MAX_WAYS).min(entries);
+        let sets = entries.checked_div(ways).map_or(1, |sets| 1 << sets.ilog2());
+        Self { sets, ways, policy: Policy::Lru }
+    }
+
     /// The same shape under `policy`.
     #[must_use]
     pub const fn with_policy(self, policy: Policy) -> Self {

@@ -180,6 +180,11 @@ impl Cache {
         }
     }
 
+    /// Forgets every entry of the cache proper, whatever its state.
+    pub fn clear(&mut self) {
+        self.directory.slots().for_each(|slot| self.release(slot));
+    }
+
     /// The bytes in `slot`.
     #[inline]
     pub fn bytes(&self, slot: Slot) -> &[u8] {

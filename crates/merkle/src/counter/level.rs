@@ -1,0 +1,124 @@
+//! The counters in one node.
+
+use memward_core::{ConfigError, Version};
+
+use crate::shape::Shape;
+
+const MAJOR_LEN: usize = 8;
+
+/// The format of the nodes of one level of a [`CounterTree`](crate::CounterTree).
+///
+/// A node is a little-endian major counter of 8 bytes, if it has one, and then a minor counter for
+/// each child, packed from the lowest bit up. A minor counter of zero means "unwritten".
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CounterLevel {
+    pub(super) arity: usize,
+    bits: u32,
+    pub(super) split: bool,
+}
+
+impl CounterLevel {
+    /// A major counter, and `arity` minor counters of 1 to 24 `bits`. When one overflows, the
+    /// node takes a new major counter and all of its children are rewritten.
+    pub const fn split(arity: usize, bits: u32) -> Self {
+        Self { arity, bits, split: true }
+    }
+
+    /// Only `arity` counters of 1 to 56 `bits`. When one overflows, the tree is exhausted.
+    pub const fn monolithic(arity: usize, bits: u32) -> Self {
+        Self { arity, bits, split: false }
+    }
+
+    pub(super) fn check(self) -> Result<(), ConfigError> {
+        let most = if self.split { 24 } else { 56 };
+        if !(1..=most).contains(&self.bits) {
+            let reason = format_args!("{} bits is not from 1 to {most}", self.bits);
+            return Err(ConfigError::new("counter", reason));
+        }
+        Shape::check_arity(self.arity)
+    }
+
+    /// The bytes that the counters take.
+    #[inline]
+    pub(super) fn len(self) -> usize {
+        self.start() + (self.arity * self.bits as usize).div_ceil(8)
+    }
+
+    #[inline]
+    pub(super) fn max(self) -> u64 {
+        (1 << self.bits) - 1
+    }
+
+    #[inline]
+    pub(super) fn version(self, node: &[u8], place: usize) -> Version {
+        match self.minor(node, place) {
+            0 => Version::UNWRITTEN,
+            minor if self.split => Version::split(word(node, 0), minor as u32),
+            counter => Version::new(counter),
+        }
+    }
+
+    /// The major counter: zero until a child is first written.
+    #[inline]
+    pub(super) fn major(self, node: &[u8]) -> Option<u64> {
+        self.split.then(|| word(node, 0))
+    }
+
+    #[inline]
+    pub(super) fn set_major(self, node: &mut [u8], major: u64) {
+        node[..MAJOR_LEN].copy_from_slice(&major.to_le_bytes());
+    }
+
+    #[inline]
+    pub(super) fn minor(self, node: &[u8], place: usize) -> u64 {
+        let (byte, shift) = self.window(node, place);
+        (word(node, byte) >> shift) & self.max()
+    }
+
+    #[inline]
+    pub(super) fn set_minor(self, node: &mut [u8], place: usize, minor: u64) {
+        let (byte, shift) = self.window(node, place);
+        let rest = word(node, byte) & !(self.max() << shift);
+        node[byte..][..8].copy_from_slice(&(rest | minor << shift).to_le_bytes());
+    }
+
+    /// The first of eight bytes that hold the minor counter at `place`, and its lowest bit there.
+    #[inline]
+    fn window(self, node: &[u8], place: usize) -> (usize, usize) {
+        let bit = self.start() * 8 + place * self.bits as usize;
+        let byte = (bit / 8).min(node.len() - 8);
+        (byte, bit - byte * 8)
+    }
+
+    #[inline]
+    fn start(self) -> usize {
+        if self.split { MAJOR_LEN } else { 0 }
+    }
+}
+
+#[inline]
+fn word(node: &[u8], byte: usize) -> u64 {
+    u64::from_le_bytes(node[byte..][..8].as_chunks().0[0])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_counter_disturbs_another() {
+        for level in [
+            CounterLevel::split(64, 7),
+            CounterLevel::split(3, 24),
+            CounterLevel::monolithic(9, 55),
+        ] {
+            let mut node = alloc::vec![0; level.len()];
+            let value =
+                |place: usize| (place as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) & level.max();
+            (0..level.arity).for_each(|place| level.set_minor(&mut node, place, level.max()));
+            (0..level.arity).for_each(|place| level.set_minor(&mut node, place, value(place)));
+            assert!((0..level.arity).all(|place| level.minor(&node, place) == value(place)));
+            assert_eq!(level.major(&node).unwrap_or(0), 0);
+        }
+    }
+}

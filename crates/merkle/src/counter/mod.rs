@@ -1,0 +1,315 @@
+//! The counter tree (Bonsai Merkle trees, SGX, VAULT).
+
+mod format;
+mod level;
+
+use alloc::boxed::Box;
+use alloc::vec;
+use alloc::vec::Vec;
+use core::ops::Range;
+
+use memward_core::{
+    BLOCK_LEN, Bus, Cache, ConfigError, Fault, Gather, Keys, Kind, Layout, Line, Random, Ready,
+    Run, Slot, Time, Version,
+};
+use memward_mac::{LineMac, Pmac, TagLen};
+
+use crate::shape::{Node, Shape};
+use crate::walk::{Loaded, Tree};
+use format::Counters;
+pub use level::CounterLevel;
+
+/// Major counters have 56 bits, and zero means "unwritten".
+const COUNTER_VALUES: Range<u64> = 1..1 << 56;
+
+/// The parameters of a [`CounterTree`].
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct CounterTreeShape<'a> {
+    /// The number of lines.
+    pub lines: u64,
+    /// The format of each level from the leaves up. The last serves for all above it.
+    pub levels: &'a [CounterLevel],
+    /// The length of a node's tag.
+    pub tag: TagLen,
+    /// The most nodes at the top, each of which has its version kept in trusted memory. Default 1.
+    pub roots: u64,
+    /// Whether minor counters start at random values, as if long in use. Default false.
+    pub aged: bool,
+    /// The most bytes that [`CounterTree::leaf_with`] will be asked to read. Default 0.
+    pub spare: usize,
+}
+
+impl<'a> CounterTreeShape<'a> {
+    /// The first three parameters, and defaults for the rest.
+    pub const fn new(lines: u64, levels: &'a [CounterLevel], tag: TagLen) -> Self {
+        Self { lines, levels, tag, roots: 1, aged: false, spare: 0 }
+    }
+}
+
+/// Gives each line a version that never repeats and cannot be rolled back.
+///
+/// A node holds a counter for each child, and is tagged under its own counter in its parent. Major
+/// counters and the versions of the top nodes all come from one trusted, increasing counter.
+///
+/// ```
+/// # use memward_backend::SparseRam;
+/// # use memward_core::*;
+/// # use memward_mac::TagLen;
+/// # use memward_merkle::*;
+/// let (mut layout, keys) = (Layout::new(), Keys::new(Key::from_bytes(&[7; 32])));
+/// let levels = [CounterLevel::split(64, 7)];
+/// let shape = CounterTreeShape::new(1 << 30, &levels, TagLen::new(8)?);
+/// let mut tree = CounterTree::new(&mut layout, &keys, &shape)?;
+/// let mut cache = Cache::new(Geometry::NONE, tree.node_len(), tree.depth());
+/// let mut link = Link::new(SparseRam::new(layout.size()));
+/// let bus = &mut link.bus();
+///
+/// let leaf = tree.leaf(bus, &mut cache, Line(9), ())?;
+/// assert!(tree.advance(&mut cache, &leaf, Run::single(Line(9)))?.is_none());
+/// tree.settle(bus, &mut cache, ())?;
+///
+/// let leaf = tree.leaf(bus, &mut cache, Line(9), ())?;
+/// assert_eq!(leaf.version(&cache, Line(9)), Version::split(1, 1));
+/// assert_eq!(leaf.version(&cache, Line(10)), Version::UNWRITTEN);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+/// Methods fail with [`Fault::Tampered`] if a node is not what was stored, [`Fault::Exhausted`] if
+/// no version is left, and [`Fault::Backend`] or [`Fault::Interrupted`] if the backend fails.
+#[derive(Debug)]
+pub struct CounterTree(Tree<Counters>);
+
+/// The verified counters of some lines. It is valid until the tree next loads or settles.
+#[derive(Clone, Copy, Debug)]
+pub struct Leaf<T> {
+    /// The lines that it covers.
+    pub lines: Run,
+    /// When its counters are usable, and when verified.
+    pub ready: Ready<T>,
+    slot: Slot,
+    format: CounterLevel,
+}
+
+/// Says that all the lines of a leaf have new versions. Those that are stored must be verified
+/// under their [previous versions](CounterTree::previous_version) and rewritten.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Renewal(());
+
+/// All that must be kept in trusted storage to take a flushed [`CounterTree`] up again.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TreeState {
+    /// The versions of the nodes at the top.
+    pub roots: Vec<u64>,
+    /// The values that the trusted counter may give: from 1 to below 2^56.
+    pub unspent: Range<u64>,
+}
+
+#[expect(clippy::missing_errors_doc, reason = "the same for all methods, and given on the type")]
+impl CounterTree {
+    /// Adds the tree's levels to `layout`. Every line starts unwritten. It fails if a parameter is
+    /// out of range.
+    pub fn new(
+        layout: &mut Layout,
+        keys: &Keys,
+        shape: &CounterTreeShape,
+    ) -> Result<Self, ConfigError> {
+        let CounterTreeShape { lines, levels, tag, roots, aged, spare } = *shape;
+        levels.iter().try_for_each(|level| level.check())?;
+        let widest = levels.iter().map(|level| level.len()).max();
+        let widest = widest.ok_or_else(|| ConfigError::new("counter", "no level is given"))?;
+        let node_len = widest.next_multiple_of(BLOCK_LEN);
+        let stored_len = (widest + tag.bytes()).next_multiple_of(8).max(node_len);
+
+        let format = |level: usize| levels[level.min(levels.len() - 1)];
+        let kind = |level| if level == 0 { Kind::COUNTER } else { Kind::NODE };
+        let shape = Shape::new(layout, lines, stored_len, roots, 0, |level| {
+            (format(level).arity, kind(level))
+        })?;
+        let counters = Counters {
+            levels: (0..shape.levels.len()).map(format).collect(),
+            mac: Pmac::new(keys.cipher("counter node")?, node_len, 1)?,
+            tag,
+            node_len,
+            roots: vec![0; shape.levels.last().map_or(0, |top| top.region.count()) as usize],
+            unspent: COUNTER_VALUES,
+            floor: COUNTER_VALUES.start,
+            ageing: aged.then(|| Box::new(keys.random("counter ageing"))),
+            previous: vec![0; node_len],
+            sealed: vec![0; stored_len],
+        };
+        Ok(Self(Tree::new(shape, counters, node_len, spare)))
+    }
+
+    /// The length of a cached node, and so of the cache's entries.
+    pub fn node_len(&self) -> usize {
+        self.0.node_len
+    }
+
+    /// The number of stored levels.
+    pub fn depth(&self) -> usize {
+        self.0.shape.levels.len()
+    }
+
+    /// The leaf that covers `line`. [`settle`](Self::settle) once it has been used.
+    #[inline]
+    pub fn leaf<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        cache: &mut Cache,
+        line: Line,
+        at: T,
+    ) -> Result<Leaf<T>, Fault> {
+        let (node, _) = self.0.shape.above(0, line.0);
+        let loaded = self.0.load(bus, cache, node, at)?;
+        Ok(self.open(bus, node, loaded))
+    }
+
+    /// Like [`leaf`](Self::leaf), and reads what `extra` lists in the same round trip. That is then
+    /// in [`gathered`](Self::gathered) for as long as the leaf is valid.
+    #[inline]
+    pub fn leaf_with<T: Time, P>(
+        &mut self,
+        bus: &mut Bus<T>,
+        cache: &mut Cache,
+        line: Line,
+        at: T,
+        extra: impl FnOnce(&mut Gather) -> P,
+    ) -> Result<(Leaf<T>, P), Fault> {
+        let (node, _) = self.0.shape.above(0, line.0);
+        let (loaded, pieces) = self.0.load_with(bus, cache, node, at, extra)?;
+        Ok((self.open(bus, node, loaded), pieces))
+    }
+
+    /// What [`leaf_with`](Self::leaf_with) read.
+    #[inline]
+    pub fn gathered(&self) -> &Gather {
+        &self.0.gather
+    }
+
+    /// Hints to the backend that the leaf of `line` will be wanted soon.
+    #[inline]
+    pub fn prefetch<T: Time>(&self, bus: &Bus<T>, line: Line) {
+        let (node, _) = self.0.shape.above(0, line.0);
+        bus.prefetch(self.0.shape.region(node), node.index);
+    }
+
+    /// Gives `lines`, all of which `leaf` covers, versions that they never had. The versions are
+    /// spent whether or not the lines are then stored.
+    #[inline]
+    pub fn advance<T>(
+        &mut self,
+        cache: &mut Cache,
+        leaf: &Leaf<T>,
+        lines: Run,
+    ) -> Result<Option<Renewal>, Fault> {
+        let first = leaf.place(lines.first);
+        cache.state_mut(leaf.slot).dirty = true;
+        let renewed =
+            self.0.format.advance(0, cache.bytes_mut(leaf.slot), first..first + lines.count)?;
+        Ok(renewed.then_some(Renewal(())))
+    }
+
+    /// The version that `line` had before `leaf` was renewed, unless it is one of those advanced.
+    pub fn previous_version<T>(&self, _: Renewal, leaf: &Leaf<T>, line: Line) -> Version {
+        leaf.format.version(&self.0.format.previous, leaf.place(line))
+    }
+
+    /// Writes back the nodes that have been displaced from the cache.
+    #[inline]
+    pub fn settle<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        cache: &mut Cache,
+        at: T,
+    ) -> Result<(), Fault> {
+        self.0.settle(bus, cache, at)
+    }
+
+    /// Writes back every changed node.
+    pub fn flush<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        cache: &mut Cache,
+        at: T,
+    ) -> Result<(), Fault> {
+        self.0.flush(bus, cache, at)
+    }
+
+    /// The first written line at or after `from`, if the tree has just been flushed.
+    pub fn next_written<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        cache: &mut Cache,
+        from: Line,
+        at: T,
+    ) -> Result<Option<Line>, Fault> {
+        Ok(self.0.next_written(bus, cache, from.0, at)?.map(Line))
+    }
+
+    /// The trusted state, which covers every change if the tree has just been flushed.
+    pub fn state(&self) -> TreeState {
+        TreeState { roots: self.0.format.roots.clone(), unspent: self.0.format.unspent.clone() }
+    }
+
+    /// Makes a new tree take up where one with the same keys and shape left off. A node from before
+    /// takes a new major counter when it is first written to. It fails if the roots do not fit, the
+    /// range is out of bounds, or a level has no major counter.
+    ///
+    /// # Hazard
+    /// `state.unspent` must hold only values that no earlier run can have spent, even one that
+    /// crashed: reserve the range in trusted storage first.
+    pub fn resume(&mut self, state: TreeState) -> Result<(), ConfigError> {
+        let (counters, unspent) = (&mut self.0.format, state.unspent);
+        if counters.levels.iter().any(|level| !level.split) {
+            return Err(ConfigError::new(
+                "counter",
+                "only a tree with major counters can be resumed",
+            ));
+        }
+        let in_bounds =
+            COUNTER_VALUES.contains(&unspent.start) && unspent.end <= COUNTER_VALUES.end;
+        if !in_bounds || state.roots.len() != counters.roots.len() {
+            return Err(ConfigError::new("counter", "the state is not one of this tree"));
+        }
+        (counters.roots, counters.floor, counters.unspent) = (state.roots, unspent.start, unspent);
+        Ok(())
+    }
+
+    /// The bytes of trusted heap that it holds.
+    pub fn heap_size(&self) -> usize {
+        let Counters { levels, mac, roots, ageing, previous, sealed, .. } = &self.0.format;
+        let tables =
+            size_of_val(&levels[..]) + size_of_val(&roots[..]) + previous.len() + sealed.len();
+        self.0.heap_size() + mac.heap_size() + tables + ageing.iter().len() * size_of::<Random>()
+    }
+
+    #[inline]
+    fn open<T: Time>(&self, bus: &mut Bus<T>, node: Node, loaded: Loaded<T>) -> Leaf<T> {
+        bus.note_lookup(loaded.was_cached);
+        let Range { start, end } = self.0.shape.children(node);
+        let lines = Run { first: Line(start), count: (end - start) as usize };
+        Leaf { lines, ready: loaded.ready, slot: loaded.slot, format: self.0.format.levels[0] }
+    }
+}
+
+impl<T> Leaf<T> {
+    /// The version of `line`, which it covers.
+    #[inline]
+    pub fn version(&self, cache: &Cache, line: Line) -> Version {
+        self.format.version(cache.bytes(self.slot), self.place(line))
+    }
+
+    /// The lines that it covers from the start of `run` on.
+    #[inline]
+    pub fn part_of(&self, run: Run) -> Run {
+        Run { count: run.count.min(self.lines.count - self.place(run.first)), ..run }
+    }
+
+    #[inline]
+    fn place(&self, line: Line) -> usize {
+        (line.0 - self.lines.first.0) as usize
+    }
+}

@@ -1,0 +1,255 @@
+//! The hash tree (Merkle; with cached nodes, Gassend et al.'s CHTree).
+
+use memward_core::{
+    Arrival, Bus, Cache, ConfigError, Evidence, Fault, Keys, Kind, Layout, Line, Slot, Time,
+};
+
+use crate::shape::{Node, Shape};
+use crate::walk::{Format, Tree};
+use crate::{Digest, HashFunction, NodeHash};
+
+/// The parameters of a [`HashTree`].
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct HashTreeShape {
+    /// The number of items.
+    pub items: u64,
+    /// The length of an item, in whole blocks of 16 bytes.
+    pub item_len: usize,
+    /// The number of digests in a node, from 2 to 4096.
+    pub arity: usize,
+    /// What makes the digests.
+    pub function: HashFunction,
+}
+
+impl HashTreeShape {
+    /// The parameters, in the order of the fields.
+    pub const fn new(items: u64, item_len: usize, arity: usize, function: HashFunction) -> Self {
+        Self { items, item_len, arity, function }
+    }
+}
+
+/// A tree of digests over items that the caller stores. Only its root is trusted.
+///
+/// Nodes are cached under keys from the number of items up, so one cache can hold both.
+///
+/// # Errors
+/// Methods fail with [`Fault::Tampered`] if a node or an item is not what was stored, and with
+/// [`Fault::Backend`], after which they may be called again, if the backend fails.
+#[derive(Debug)]
+pub struct HashTree {
+    tree: Tree<Hashes>,
+    items: NodeHash,
+}
+
+/// An item that has passed its check.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Verified<T> {
+    /// If false, the item was never written, and the bytes that were shown mean nothing.
+    pub written: bool,
+    /// When the check ends.
+    pub at: T,
+}
+
+#[expect(clippy::missing_errors_doc, reason = "the same for all methods, and given on the type")]
+impl HashTree {
+    /// Adds the tree's levels to `layout`. Every item starts unwritten. It fails if a parameter is
+    /// out of range.
+    pub fn new(
+        layout: &mut Layout,
+        keys: &Keys,
+        shape: &HashTreeShape,
+    ) -> Result<Self, ConfigError> {
+        let HashTreeShape { items, item_len, arity, function } = *shape;
+        Shape::check_arity(arity)?;
+        let (digest_len, node_len) = (function.digest_len(), arity * function.digest_len());
+        let shape = Shape::new(layout, items, node_len, 1, items, |_| (arity, Kind::NODE))?;
+        let nodes = NodeHash::new(function, keys, "tree node", node_len)?;
+        let format = Hashes { nodes, digest_len, node_len, root: Digest::default() };
+        let items = NodeHash::new(function, keys, "tree item", item_len)?;
+        Ok(Self { tree: Tree::new(shape, format, node_len, 0), items })
+    }
+
+    /// The length of a node, and so of the cache's entries.
+    pub fn node_len(&self) -> usize {
+        self.tree.node_len
+    }
+
+    /// The number of levels of nodes.
+    pub fn depth(&self) -> usize {
+        self.tree.shape.levels.len()
+    }
+
+    /// The root, which covers every update if the tree has just been flushed.
+    pub fn root(&self) -> Digest {
+        self.tree.format.root
+    }
+
+    /// Checks that `bytes`, which arrive at `arrival`, are the latest value of the item `index`.
+    /// Nodes are asked for at `at`.
+    pub fn verify<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        cache: &mut Cache,
+        index: u64,
+        bytes: &[u8],
+        arrival: Arrival<T>,
+        at: T,
+    ) -> Result<Verified<T>, Fault> {
+        let (node, place) = self.tree.shape.above(0, index);
+        let parent = self.tree.load(bus, cache, node, at)?;
+        bus.note_lookup(parent.was_cached);
+        let expected = self.tree.format.entry(0, cache.bytes(parent.slot), place);
+        let (digest, written) = (self.items.hash(0, index, bytes)?, expected.is_written());
+        if written && digest != expected {
+            return Err(Fault::Tampered(Evidence::Line(Line(index))));
+        }
+        Ok(Verified { written, at: bus.hash(bytes.len(), arrival.last).max(parent.ready.verified) })
+    }
+
+    /// Makes `bytes` the latest value of the item `index`. Storing them is up to the caller.
+    pub fn update<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        cache: &mut Cache,
+        index: u64,
+        bytes: &[u8],
+        at: T,
+    ) -> Result<(), Fault> {
+        let digest = self.items.hash(0, index, bytes)?;
+        bus.hash(bytes.len(), at);
+        let (node, place) = self.tree.shape.above(0, index);
+        let was_cached = record(&mut self.tree, bus, cache, node, place, digest, at)?;
+        bus.note_lookup(was_cached);
+        Ok(())
+    }
+
+    /// Writes back the nodes that have been displaced from a private cache. Call it after each
+    /// [`verify`](Self::verify) and [`update`](Self::update).
+    pub fn settle<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        cache: &mut Cache,
+        at: T,
+    ) -> Result<(), Fault> {
+        self.tree.settle(bus, cache, at)
+    }
+
+    /// Writes back the dirty node with `key` in `slot` of a shared cache's queue, if that is the
+    /// key of a node. Releasing it is up to the caller.
+    pub fn write_back<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        cache: &mut Cache,
+        key: u64,
+        slot: Slot,
+        at: T,
+    ) -> Result<(), Fault> {
+        let Some(node) = self.tree.shape.node(key) else { return Ok(()) };
+        Hashes::write_back(&mut self.tree, bus, cache, node, slot, at)
+    }
+
+    /// Writes back every changed node. In a shared cache, no item may be dirty.
+    pub fn flush<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        cache: &mut Cache,
+        at: T,
+    ) -> Result<(), Fault> {
+        self.tree.flush(bus, cache, at)
+    }
+
+    /// The first written item at or after `from`, if the tree has just been flushed.
+    pub fn next_written<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        cache: &mut Cache,
+        from: u64,
+        at: T,
+    ) -> Result<Option<u64>, Fault> {
+        self.tree.next_written(bus, cache, from, at)
+    }
+
+    /// The bytes of trusted heap that it holds.
+    pub fn heap_size(&self) -> usize {
+        self.tree.heap_size() + self.tree.format.nodes.heap_size() + self.items.heap_size()
+    }
+}
+
+/// A node is its children's digests, end to end. Items are hashed as level 0, so a node of level
+/// `l` is hashed as `l + 1`.
+#[derive(Debug)]
+struct Hashes {
+    nodes: NodeHash,
+    digest_len: usize,
+    node_len: usize,
+    root: Digest,
+}
+
+impl Format for Hashes {
+    type Entry = Digest;
+
+    #[inline]
+    fn entry(&self, _: usize, bytes: &[u8], place: usize) -> Digest {
+        Digest::from_bytes(&bytes[place * self.digest_len..][..self.digest_len])
+    }
+
+    fn root(&self, _: u64) -> Digest {
+        self.root
+    }
+
+    #[inline]
+    fn is_written(entry: Digest) -> bool {
+        entry.is_written()
+    }
+
+    #[inline]
+    fn matches(
+        &mut self,
+        _: &Shape,
+        node: Node,
+        entry: Digest,
+        stored: &mut [u8],
+    ) -> Result<bool, Fault> {
+        Ok(self.nodes.hash(node.level + 1, node.index, stored)? == entry)
+    }
+
+    #[inline]
+    fn meter<T: Time>(&self, bus: &mut Bus<T>, stored: Arrival<T>, _: T) -> T {
+        bus.hash(self.node_len, stored.last)
+    }
+
+    fn write_back<T: Time>(
+        tree: &mut Tree<Self>,
+        bus: &mut Bus<T>,
+        cache: &mut Cache,
+        node: Node,
+        slot: Slot,
+        at: T,
+    ) -> Result<(), Fault> {
+        let digest = tree.format.nodes.hash(node.level + 1, node.index, cache.bytes(slot))?;
+        bus.hash(tree.node_len, at);
+        match tree.shape.parent(node) {
+            Some((parent, place)) => drop(record(tree, bus, cache, parent, place, digest, at)?),
+            None => tree.format.root = digest,
+        }
+        bus.write(tree.shape.region(node), node.index, cache.bytes(slot), at).map(drop)
+    }
+}
+
+/// Puts `digest` at `place` in `node`, and returns whether that was cached.
+fn record<T: Time>(
+    tree: &mut Tree<Hashes>,
+    bus: &mut Bus<T>,
+    cache: &mut Cache,
+    node: Node,
+    place: usize,
+    digest: Digest,
+    at: T,
+) -> Result<bool, Fault> {
+    let (loaded, len) = (tree.load(bus, cache, node, at)?, tree.format.digest_len);
+    cache.bytes_mut(loaded.slot)[place * len..][..len].copy_from_slice(digest.bytes(len));
+    cache.state_mut(loaded.slot).dirty = true;
+    Ok(loaded.was_cached)
+}

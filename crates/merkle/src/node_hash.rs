@@ -1,0 +1,135 @@
+//! The hash of a node.
+
+use alloc::vec;
+use alloc::vec::Vec;
+
+use memward_core::{BLOCK_LEN, CipherFailed, ConfigError, Key, Keys, Nonce};
+use memward_mac::{LineMac, Pmac};
+use sha2::{Digest as _, Sha256};
+use subtle::ConstantTimeEq;
+
+/// A function to hash nodes with. None is cut below 128 keyed bits or 256 unkeyed ones: at 64, an
+/// observer finds two versions of a node with one hash after about 2^32 writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum HashFunction {
+    /// AES-PMAC, 16 bytes. The fastest, and it needs no other primitive.
+    Aes,
+    /// Keyed BLAKE3, cut to 16 bytes.
+    Blake3,
+    /// SHA-256, 32 bytes. It has no key, so equal contents give equal roots.
+    Sha256,
+}
+
+impl HashFunction {
+    /// The length of a digest in bytes.
+    pub const fn digest_len(self) -> usize {
+        match self {
+            Self::Aes | Self::Blake3 => 16,
+            Self::Sha256 => 32,
+        }
+    }
+}
+
+/// The hash of a node or an item. All zeros, which nothing hashes to, stands for "unwritten".
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Digest([[u8; 16]; 2]);
+
+impl Digest {
+    /// The digest stored as `bytes`, 16 or 32 of them.
+    #[inline]
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        let mut halves = bytes.as_chunks().0.iter().copied();
+        Self([halves.next().unwrap_or_default(), halves.next().unwrap_or_default()])
+    }
+
+    /// Its first `len` bytes, to store.
+    #[inline]
+    pub fn bytes(&self, len: usize) -> &[u8] {
+        &self.0.as_flattened()[..len]
+    }
+
+    /// Whether it is not all zeros.
+    #[inline]
+    pub fn is_written(&self) -> bool {
+        *self != Self::default()
+    }
+}
+
+/// In constant time.
+impl PartialEq for Digest {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        let ([a, b], [c, d]) = (self.0.map(u128::from_ne_bytes), other.0.map(u128::from_ne_bytes));
+        ((a ^ c) | (b ^ d)).ct_eq(&0).into()
+    }
+}
+
+impl Eq for Digest {}
+
+/// Hashes messages of one length, each followed by its position.
+#[derive(Debug)]
+pub struct NodeHash(Keyed);
+
+#[derive(Debug)]
+enum Keyed {
+    Aes(Pmac),
+    /// With room to put a message and its position side by side.
+    Blake3(Key, Vec<u8>),
+    Sha256,
+}
+
+impl NodeHash {
+    /// A hash of messages of `len` bytes, under the key for `purpose`.
+    ///
+    /// # Errors
+    /// If `len` is not one or more whole blocks, or a custom cipher fails.
+    pub fn new(
+        function: HashFunction,
+        keys: &Keys,
+        purpose: &str,
+        len: usize,
+    ) -> Result<Self, ConfigError> {
+        if len == 0 || !len.is_multiple_of(BLOCK_LEN) {
+            return Err(ConfigError::new(
+                purpose,
+                format_args!("{len} bytes is not whole blocks of 16"),
+            ));
+        }
+        Ok(Self(match function {
+            HashFunction::Aes => Keyed::Aes(Pmac::new(keys.cipher(purpose)?, len, 1)?),
+            HashFunction::Blake3 => Keyed::Blake3(keys.key(purpose), vec![0; len + BLOCK_LEN]),
+            HashFunction::Sha256 => Keyed::Sha256,
+        }))
+    }
+
+    /// The hash of `bytes`, then `level` and `index` as big-endian words of 64 bits.
+    ///
+    /// # Errors
+    /// If a custom cipher fails.
+    #[inline]
+    pub fn hash(&mut self, level: usize, index: u64, bytes: &[u8]) -> Result<Digest, CipherFailed> {
+        let position = Nonce((level as u128) << 64 | u128::from(index));
+        Ok(match &mut self.0 {
+            Keyed::Aes(mac) => Digest::from_bytes(&mac.tag(position, bytes)?),
+            Keyed::Blake3(key, message) => {
+                message[..bytes.len()].copy_from_slice(bytes);
+                message[bytes.len()..].copy_from_slice(&position.block());
+                Digest::from_bytes(&blake3::keyed_hash(key.expose(), message).as_bytes()[..16])
+            }
+            Keyed::Sha256 => {
+                let hasher = Sha256::new().chain_update(bytes).chain_update(position.block());
+                Digest::from_bytes(&hasher.finalize())
+            }
+        })
+    }
+
+    /// The bytes of trusted heap that it holds.
+    pub fn heap_size(&self) -> usize {
+        match &self.0 {
+            Keyed::Aes(mac) => mac.heap_size(),
+            Keyed::Blake3(key, message) => key.expose().len() + message.len(),
+            Keyed::Sha256 => 0,
+        }
+    }
+}
