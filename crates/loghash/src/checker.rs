@@ -1,0 +1,300 @@
+//! LHash (Suh et al., Figure 3).
+
+use alloc::collections::BTreeSet;
+use alloc::vec;
+use alloc::vec::Vec;
+
+use memward_core::{
+    Arrival, Bus, ConfigError, Evidence, Fault, Key, Layout, Line, Region, Run, Stamp, StampFormat,
+    Stamps, Time,
+};
+
+use crate::MultisetHash;
+
+/// An element of a log is a chunk's number and stamp, in 8 bytes each, and then the chunk.
+const HEADER: usize = 16;
+
+/// The parameters of a [`LogChecker`].
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct LogShape {
+    /// The number of chunks.
+    pub chunks: u64,
+    /// The length of a chunk in bytes.
+    pub chunk_len: usize,
+    /// The number of chunks in a page, which are added to the log together. Default 64.
+    pub page: usize,
+    /// The time stamps. Default 32 bits, unbuffered.
+    pub stamps: StampFormat,
+    /// Check after this many chunks have been read or written; zero, the default, for never.
+    pub period: u64,
+}
+
+impl LogShape {
+    /// The first two parameters, and defaults for the rest.
+    pub const fn new(chunks: u64, chunk_len: usize) -> Self {
+        Self { chunks, chunk_len, page: 64, stamps: StampFormat::new(32, 0, 0), period: 0 }
+    }
+}
+
+/// Where the chunks are stored.
+pub trait Chunks {
+    /// Reads the chunk `line`.
+    ///
+    /// # Errors
+    /// [`Fault::Backend`] if the backend fails.
+    fn read<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        line: Line,
+        into: &mut [u8],
+        at: T,
+    ) -> Result<T, Fault>;
+
+    /// Stores the chunk `line`.
+    ///
+    /// # Errors
+    /// [`Fault::Backend`] if the backend fails.
+    fn write<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        line: Line,
+        chunk: &[u8],
+        at: T,
+    ) -> Result<T, Fault>;
+}
+
+impl Chunks for Region {
+    fn read<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        line: Line,
+        into: &mut [u8],
+        at: T,
+    ) -> Result<T, Fault> {
+        Ok(bus.read(self, line.0, into, at)?.last)
+    }
+
+    fn write<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        line: Line,
+        chunk: &[u8],
+        at: T,
+    ) -> Result<T, Fault> {
+        bus.write(self, line.0, chunk, at)
+    }
+}
+
+/// Logs every chunk read and written, and checks later that each read gave the latest write.
+///
+/// The logs balance only if each uncached chunk has exactly one write that has not been read back,
+/// and a cached chunk has none. So the caller must log a read whenever a chunk enters its cache,
+/// even to be overwritten, and a write whenever one leaves, even clean.
+///
+/// # Errors
+/// Methods fail with [`Fault::Tampered`] if the logs or a stamp are wrong. After
+/// [`Fault::Backend`] nothing has been logged, and the call may be repeated. After any other
+/// fault the checker must not be used again.
+#[derive(Debug)]
+pub struct LogChecker {
+    shape: LogShape,
+    read_hash: MultisetHash,
+    write_hash: MultisetHash,
+    timer: Stamp,
+    stamps: Stamps,
+    /// Trusted, unlike the paper's page table: a chunk that is added and listed twice can be wiped.
+    pages: BTreeSet<u64>,
+    accesses: u64,
+    /// Writes that join `write_hash` only if all goes well.
+    pending: MultisetHash,
+    element: Vec<u8>,
+}
+
+#[expect(clippy::missing_errors_doc, reason = "the same for all methods, and given on the type")]
+impl LogChecker {
+    /// Adds the stamps to `layout`. It fails if a parameter is out of range.
+    pub fn new(layout: &mut Layout, key: Key, shape: &LogShape) -> Result<Self, ConfigError> {
+        if shape.page == 0 {
+            return Err(ConfigError::new("page", "a page must hold a chunk"));
+        }
+        let empty = MultisetHash::new(key);
+        Ok(Self {
+            shape: *shape,
+            read_hash: empty.clone(),
+            write_hash: empty.clone(),
+            timer: Stamp(0),
+            stamps: Stamps::new(layout, shape.chunks, shape.stamps)?,
+            pages: BTreeSet::new(),
+            accesses: 0,
+            pending: empty,
+            element: vec![0; HEADER + shape.chunk_len],
+        })
+    }
+
+    /// Must come before each read of `line`. It runs the check if that is due or the timer could
+    /// run out, and adds the chunk's page, as zeros, if that is new. Returns when it ends.
+    pub fn prepare<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        chunks: &mut impl Chunks,
+        is_cached: impl Fn(Line) -> bool,
+        line: Line,
+        mut at: T,
+    ) -> Result<T, Fault> {
+        let due = self.shape.period != 0 && self.accesses >= self.shape.period;
+        if due || self.timer == self.stamps.max() {
+            at = self.check(bus, chunks, is_cached, at)?;
+        }
+        let page = line.0 / self.shape.page as u64;
+        if !self.pages.contains(&page) {
+            bus.unmetered(|bus| self.add_page(bus, chunks, page, at))?;
+        }
+        Ok(at)
+    }
+
+    /// Logs that `chunk`, which arrives at `arrival`, was read from `line` into the cache.
+    pub fn read_chunk<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        line: Line,
+        chunk: &[u8],
+        arrival: Arrival<T>,
+        at: T,
+    ) -> Result<(), Fault> {
+        self.element[HEADER..].copy_from_slice(chunk);
+        let (stamp, _) = self.log_read(bus, line, arrival.last, at)?;
+        let next = stamp.0.checked_add(1).map(Stamp).filter(|&next| next <= self.stamps.max());
+        self.timer = self.timer.max(next.ok_or(Fault::Exhausted)?);
+        self.accesses += 1;
+        Ok(())
+    }
+
+    /// Logs that `chunk` has left the cache, and stamps it. If it changed, the caller has stored it.
+    pub fn write_chunk<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        line: Line,
+        chunk: &[u8],
+        at: T,
+    ) -> Result<(), Fault> {
+        self.stamps.write(bus, Run::single(line), self.timer, at)?;
+        self.element[HEADER..].copy_from_slice(chunk);
+        self.write_hash.insert(element(&mut self.element, line, self.timer));
+        bus.hash(self.element.len(), at);
+        self.accesses += 1;
+        Ok(())
+    }
+
+    /// The integrity check: reads every uncached chunk of the pages in use, compares the logs, and
+    /// starts new ones. Returns when it ends.
+    pub fn check<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        chunks: &mut impl Chunks,
+        is_cached: impl Fn(Line) -> bool,
+        at: T,
+    ) -> Result<T, Fault> {
+        bus.count("checks", 1);
+        self.pending.clear();
+        let (mut next, mut end) = (0, at);
+        while let Some(&page) = self.pages.range(next..).next() {
+            end = end.max(self.read_page(bus, chunks, &is_cached, page, at).map_err(Fault::fatal)?);
+            next = page + 1;
+        }
+        if self.read_hash != self.write_hash {
+            return Err(Fault::Tampered(Evidence::Unlocated));
+        }
+        core::mem::swap(&mut self.write_hash, &mut self.pending);
+        self.read_hash.clear();
+        (self.timer, self.accesses) = (Stamp(0), 0);
+        Ok(end)
+    }
+
+    /// The first chunk at or after `from` in a page that is in use.
+    pub fn next_in_use(&self, from: Line) -> Option<Line> {
+        let page = self.pages.range(from.0 / self.shape.page as u64..).next()?;
+        Some(self.page(*page).first.max(from)).filter(|line| line.0 < self.shape.chunks)
+    }
+
+    /// Empties the buffer of stamps.
+    pub fn forget(&mut self) {
+        self.stamps.forget();
+    }
+
+    /// The bytes of trusted heap that it holds, besides about 16 for each page in use.
+    pub fn heap_size(&self) -> usize {
+        self.stamps.heap_size() + self.element.len() + 3 * blake3::KEY_LEN
+    }
+
+    /// The paper's add-chunk, for each chunk of `page`.
+    fn add_page<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        chunks: &mut impl Chunks,
+        page: u64,
+        at: T,
+    ) -> Result<(), Fault> {
+        self.pending.clear();
+        self.element.fill(0);
+        for line in self.page(page).lines() {
+            chunks.write(bus, line, &self.element[HEADER..], at)?;
+            self.pending.insert(element(&mut self.element, line, self.timer));
+        }
+        self.stamps.write(bus, self.page(page), self.timer, at)?;
+        self.write_hash.merge(&self.pending);
+        self.pages.insert(page);
+        Ok(())
+    }
+
+    /// Reads the uncached chunks of `page` out of the old logs and into the new, with stamp zero.
+    fn read_page<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        chunks: &mut impl Chunks,
+        is_cached: &impl Fn(Line) -> bool,
+        page: u64,
+        at: T,
+    ) -> Result<T, Fault> {
+        let mut end = at;
+        for line in self.page(page).lines().filter(|&line| !is_cached(line)) {
+            let arrived = chunks.read(bus, line, &mut self.element[HEADER..], at)?;
+            let (_, logged) = self.log_read(bus, line, arrived, at)?;
+            self.pending.insert(element(&mut self.element, line, Stamp(0)));
+            end = end.max(logged).max(bus.hash(self.element.len(), arrived));
+        }
+        Ok(end.max(self.stamps.write(bus, self.page(page), Stamp(0), at)?))
+    }
+
+    /// Adds the chunk in `self.element` to the read log, under its stored stamp.
+    fn log_read<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        line: Line,
+        arrived: T,
+        at: T,
+    ) -> Result<(Stamp, T), Fault> {
+        let (stamp, stamped) = self.stamps.read(bus, line, at)?;
+        // No write has such a stamp yet, and a later one could be made to match it.
+        if stamp > self.timer {
+            return Err(Fault::Tampered(Evidence::Line(line)));
+        }
+        self.read_hash.insert(element(&mut self.element, line, stamp));
+        Ok((stamp, bus.hash(self.element.len(), arrived.max(stamped))))
+    }
+
+    fn page(&self, page: u64) -> Run {
+        let first = page * self.shape.page as u64;
+        Run {
+            first: Line(first),
+            count: (self.shape.chunks - first).min(self.shape.page as u64) as usize,
+        }
+    }
+}
+
+/// Completes the element whose chunk is already in `buffer`.
+fn element(buffer: &mut [u8], line: Line, stamp: Stamp) -> &[u8] {
+    buffer[..8].copy_from_slice(&line.0.to_le_bytes());
+    buffer[8..HEADER].copy_from_slice(&stamp.0.to_le_bytes());
+    buffer
+}
