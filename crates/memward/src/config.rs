@@ -52,7 +52,7 @@ impl Config {
     pub fn new(size: u64) -> Self {
         Self {
             size,
-            entry: &schemes::PLAIN,
+            entry: &schemes::BONSAI,
             line: 64,
             cache: 256 << 10,
             ways: 8,
@@ -79,6 +79,12 @@ impl Config {
     /// power of two of sets.
     pub fn cache(self, bytes: usize) -> Self {
         Self { cache: bytes, ..self }
+    }
+
+    /// Sets the size of the trusted cache of counters, or zero for none, under `bonsai` and the
+    /// other counter-tree schemes. It is their setting `counters.cache`.
+    pub fn counter_cache(self, bytes: usize) -> Self {
+        self.set(schemes::COUNTER_CACHE.key(), bytes as u64)
     }
 
     /// Sets the associativity of the cache. The default is 8.

@@ -46,7 +46,7 @@ impl<T: Time> Engine<T> {
         let Some(run) = self.run_at(offset, bytes.len()) else { return Ok(0) };
         let Some(scheme) = self.scheme.batched() else { return Ok(0) };
         let len = run.count * self.line.bytes();
-        scheme.write(bus, run, &bytes[..len], at).map(|()| len)
+        scheme.write(bus, &self.cache, run, &bytes[..len], at).map(|()| len)
     }
 
     pub(super) fn read_many(

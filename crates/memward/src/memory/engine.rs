@@ -111,7 +111,7 @@ impl<T: Time> Engine<T> {
     pub(super) fn clear(&mut self, bus: &mut Bus<T>, at: T) -> Result<(), Fault> {
         self.evict_all(bus, |_| true, at)?;
         self.flush(bus, at)?;
-        self.cache.directory().slots().for_each(|slot| self.cache.release(slot));
+        self.cache.clear();
         self.scheme.forget();
         Ok(())
     }

@@ -158,7 +158,14 @@ pub trait Batched<T: Time> {
     ///
     /// # Errors
     /// As for [`Scheme`].
-    fn write(&mut self, bus: &mut Bus<T>, run: Run, bytes: &[u8], at: T) -> Result<(), Fault>;
+    fn write(
+        &mut self,
+        bus: &mut Bus<T>,
+        cache: &Cache,
+        run: Run,
+        bytes: &[u8],
+        at: T,
+    ) -> Result<(), Fault>;
 }
 
 /// What a fetch yields besides the line.

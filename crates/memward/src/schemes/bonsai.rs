@@ -1,0 +1,36 @@
+//! Split counters under a tree of their own: the default scheme.
+
+use memward_merkle::CounterLevel;
+
+use super::counter_mode::{AGED, CACHE, CounterMode, EVENTS, PROTECTION, WAYS};
+use super::shared::TagSettings;
+use crate::ConfigError;
+use crate::scheme::{Entry, Placement, Setting, Setup};
+
+/// The default. Counter mode and a tag for each line, with split counters under a counter tree.
+///
+/// It needs no primitive but AES after key set-up, allocates only when it is made, and works with
+/// no caches at all.
+pub static BONSAI: Entry =
+    Entry::new("bonsai", "Counter mode, line tags, and a tree over split counters", &build)
+        .with_protection(PROTECTION)
+        .with_settings(&[ARITY, MINOR_BITS, TAGS.len, TAGS.placement, CACHE, WAYS, AGED])
+        .with_events(EVENTS);
+
+const ARITY: Setting = Setting::number("bonsai.arity", 64, 2..=256, "Minor counters in a node");
+
+const MINOR_BITS: Setting = Setting::number(
+    "bonsai.minor_bits",
+    7,
+    1..=24,
+    "Width of a minor counter; an overflow rewrites all that its node covers",
+);
+
+const TAGS: TagSettings =
+    TagSettings::new(("bonsai.tag", 8), ("bonsai.tag_placement", Placement::Separate));
+
+fn build(setup: &mut Setup) -> Result<CounterMode, ConfigError> {
+    let level =
+        CounterLevel::split(setup.number(&ARITY) as usize, setup.number(&MINOR_BITS) as u32);
+    CounterMode::new(setup, &TAGS, &[level], 1)
+}

@@ -1,0 +1,4 @@
+//! `Memory` as an embedder sees it, a module for each topic.
+
+mod byte_array;
+mod support;
