@@ -139,6 +139,7 @@ impl<R: Records> Hide<R> {
         chunk: Chunk,
         at: T,
     ) -> Result<T, Fault> {
+        assert!(chunk.0 < self.shape.chunks(), "a chunk of the memory");
         let opened = self.open(bus, chunk, at)?;
         let lines = self.shape.clip(self.shape.lines_of(chunk)).lines();
         for (line, plain) in lines.zip(self.slots.plain.chunks_exact_mut(self.shape.line.bytes())) {

@@ -79,8 +79,12 @@ impl Shape {
     }
 
     /// The chunk that `line` belongs to.
+    ///
+    /// # Panics
+    /// If `line` is past the end.
     #[inline]
     pub fn chunk_of(self, line: Line) -> Chunk {
+        assert!(line.0 < self.lines, "a line of the memory");
         Chunk(line.0 >> self.chunk_lines.ilog2())
     }
 
