@@ -144,7 +144,7 @@ impl LogChecker {
     ) -> Result<T, Fault> {
         let due = self.shape.period != 0 && self.accesses >= self.shape.period;
         if due || self.timer == self.stamps.max() {
-            at = self.check(bus, chunks, is_cached, at)?;
+            at = bus.foreground(|bus| self.check(bus, chunks, is_cached, at))?;
         }
         let page = line.0 / self.shape.page as u64;
         if !self.pages.contains(&page) {

@@ -134,7 +134,7 @@ impl<T: Time, C: LineCipher, K: Checker> Scheme<T> for Pair<C, K> {
             None => Stamp(state.word),
             Some(Some(fresh)) => fresh,
             Some(None) => {
-                self.rekey(bus, cache, at).map_err(Fault::fatal)?;
+                bus.foreground(|bus| self.rekey(bus, cache, at)).map_err(Fault::fatal)?;
                 self.cipher.next_stamp().ok_or(Fault::Exhausted)?
             }
         };
