@@ -38,6 +38,7 @@ extern crate alloc;
 
 mod counter;
 mod hash_tree;
+pub mod managed;
 mod node_hash;
 mod shape;
 mod walk;
