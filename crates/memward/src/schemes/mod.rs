@@ -2,7 +2,9 @@
 
 mod bonsai;
 mod counter_mode;
+mod cryptopage;
 mod direct;
+mod hide;
 mod lhash;
 mod otp;
 mod pair;
@@ -16,7 +18,9 @@ mod xom;
 mod xts;
 
 pub use bonsai::BONSAI;
+pub use cryptopage::{CRYPTOPAGE, os};
 pub use direct::DIRECT;
+pub use hide::HIDE;
 pub use lhash::{LHASH, OTP_LHASH};
 pub use otp::OTP;
 pub use plain::PLAIN;
@@ -41,6 +45,8 @@ pub(crate) static ALL: &[&Entry] = &[
     &LHASH,
     &DIRECT_CHTREE,
     &OTP_LHASH,
+    &HIDE,
+    &CRYPTOPAGE,
     &BONSAI,
     &SGX,
     &VAULT,

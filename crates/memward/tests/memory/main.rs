@@ -1,4 +1,5 @@
 //! `Memory` as an embedder sees it, a module for each topic.
 
 mod byte_array;
+mod hiding;
 mod support;
