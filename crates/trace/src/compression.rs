@@ -87,3 +87,43 @@ impl Read for Explained {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NAMES: [(&str, u8); 4] = [("a.gz", 0x1f), ("a.XZ", 0xfd), ("a.bz2", b'B'), ("a", 0x28)];
+
+    struct Disk {
+        free: usize,
+    }
+
+    impl Write for Disk {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.free = self.free.checked_sub(bytes.len()).ok_or(io::ErrorKind::StorageFull)?;
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+
+    #[test]
+    fn the_extension_picks_the_codec() {
+        for (name, first_byte) in NAMES {
+            let mut file = Vec::new();
+            assert_eq!(compress(&b"text"[..], &mut file, Path::new(name)).unwrap(), 4);
+            assert_eq!(file[0], first_byte);
+            let input = decompress(Box::new(io::Cursor::new(file)), &Counter::default()).unwrap();
+            assert_eq!(io::read_to_string(input).unwrap(), "text");
+        }
+    }
+
+    #[test]
+    fn a_disk_that_fills_at_the_last_bytes_is_an_error() {
+        for (name, _) in NAMES {
+            assert!(compress(&b"text"[..], Disk { free: 12 }, Path::new(name)).is_err(), "{name}");
+        }
+    }
+}

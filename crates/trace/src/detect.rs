@@ -46,10 +46,11 @@ fn open_text(
 fn binary_format(head: &[u8]) -> Option<Format> {
     if gem5::fits(head) {
         Some(Format::Gem5)
-    } else if champsim::CLOUDSUITE.fits(head) {
-        Some(Format::ChampSimCloudSuite)
+    } else if champsim::STANDARD.fits(head) {
+        Some(Format::ChampSim)
     } else {
-        champsim::STANDARD.fits(head).then_some(Format::ChampSim)
+        // Tried second: a run of standard records that all load also passes for these.
+        champsim::CLOUDSUITE.fits(head).then_some(Format::ChampSimCloudSuite)
     }
 }
 
@@ -57,11 +58,9 @@ fn binary_format(head: &[u8]) -> Option<Format> {
 fn best_dialect(head: &[u8]) -> Result<&'static Dialect, ErrorKind> {
     let fits: Vec<_> = text::DIALECTS.iter().map(|dialect| (dialect, dialect.fit(head))).collect();
     let most = fits.iter().map(|(_, fit)| fit.records).max().unwrap_or(0);
-    if most == 0 && fits.iter().any(|(_, fit)| fit.bad == 0) {
-        return Err(ErrorKind::Empty);
-    }
     // A stray line of any text may pass for a record, so a fifth of the lines must.
-    let best = fits.iter().filter(|(_, fit)| fit.records == most && fit.bad <= 4 * most);
+    let best =
+        fits.iter().filter(|(_, fit)| most > 0 && fit.records == most && fit.bad <= 4 * most);
     match best.map(|&(dialect, _)| dialect).collect::<Vec<_>>()[..] {
         [] => Err(unrecognised(head)),
         [dialect] => Ok(dialect),
@@ -78,7 +77,20 @@ fn unrecognised(head: &[u8]) -> ErrorKind {
              size, or UTF-16 text without a byte-order mark",
         );
     }
-    let (number, line) = text::first_content(head).unwrap_or((1, head));
+    let (number, line) = match text::first_content(head) {
+        None if head.len() < BLOCK => return ErrorKind::Empty,
+        None => {
+            return not_a_trace(
+                "no record in the first 64 KiB; name the format with --trace-format",
+            );
+        }
+        Some((_, [b'=', b'=', b'0'..=b'9', ..])) => {
+            return not_a_trace(
+                "a Valgrind log with no trace; record with --tool=lackey --trace-mem=yes",
+            );
+        }
+        Some(content) => content,
+    };
     let names: Vec<_> = Format::ALL.iter().map(|format| format.name()).collect();
     not_a_trace(&format!(
         "text in no known format, starting at line {number} with {}; name one of {} with \

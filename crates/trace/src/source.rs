@@ -52,6 +52,6 @@ impl Skips {
 
     pub(crate) fn warning(&self) -> Option<String> {
         let first = self.first.as_ref()?;
-        Some(format!("skipped {} that held no record, the first at {first}", self.count))
+        Some(format!("skipped as no record: {}, the first at {first}", self.count))
     }
 }

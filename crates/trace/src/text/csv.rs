@@ -23,9 +23,17 @@ impl Syntax for Csv {
         match &mut self.table {
             _ if is_remark(line) => return Err("it is a comment"),
             Some(table) => records.push(table.row(line)?),
+            // Building a CSV parser is slow, and detection offers every line of every trace.
+            None if !line.windows(7).any(|word| word.eq_ignore_ascii_case(b"address")) => {
+                return Err(NO_HEADER);
+            }
             None => self.table = Some(Table::from_header(line)?),
         }
         Ok(())
+    }
+
+    fn has_header(&self) -> bool {
+        self.table.is_some()
     }
 
     /// What spreadsheets write for an empty row, and Excel's hint at the delimiter.
@@ -33,6 +41,8 @@ impl Syntax for Csv {
         line.iter().all(|byte| b",;\t \"".contains(byte)) || line.starts_with(b"sep=")
     }
 }
+
+const NO_HEADER: Cause = "expected a header that names op and address";
 
 const COLUMNS: [&str; 4] = ["op", "address", "size", "instructions"];
 
@@ -58,24 +68,22 @@ struct Table {
 
 impl Table {
     fn from_header(line: &[u8]) -> Result<Self, Cause> {
-        const NO_HEADER: Cause = "expected a header that names op and address";
-        let delimiter = b",;\t".iter().find(|delimiter| line.contains(delimiter));
-        let mut cells = Cells::new(*delimiter.ok_or(NO_HEADER)?);
-        cells.split(line)?;
-        let width = cells.ends.len();
-        let name = |index| String::from_utf8_lossy(cells.get(index)).to_lowercase();
-        let names: Vec<_> = (0..width).map(name).collect();
-        let columns = COLUMNS.map(|column| names.iter().position(|name| name == column));
-        if columns[..2].contains(&None) {
-            return Err(NO_HEADER);
-        }
+        let header = b",;\t".iter().find_map(|&delimiter| {
+            let mut cells = Cells::new(delimiter);
+            cells.split(line).ok()?;
+            let name = |index| String::from_utf8_lossy(cells.get(index)).to_lowercase();
+            let names: Vec<_> = (0..cells.ends.len()).map(name).collect();
+            let columns = COLUMNS.map(|column| names.iter().position(|name| name == column));
+            (!columns[..2].contains(&None)).then_some((cells, names, columns))
+        });
+        let (cells, names, columns) = header.ok_or(NO_HEADER)?;
         let mut others = names.iter().enumerate().filter(|&(at, _)| !columns.contains(&Some(at)));
         if others
             .any(|(_, name)| COLUMNS.contains(&&**name) || nearest(name, &COLUMNS[2..]).is_some())
         {
             return Err("a column is named twice, or is a misspelt size or instructions");
         }
-        Ok(Self { cells, columns, width })
+        Ok(Self { cells, columns, width: names.len() })
     }
 
     fn row(&mut self, line: &[u8]) -> Result<Record, Cause> {
@@ -83,8 +91,11 @@ impl Table {
         if (self.width..self.cells.ends.len()).any(|index| !self.cells.get(index).is_empty()) {
             return Err("it has more cells than the header");
         }
-        let [mut op, mut address, size, instructions] =
-            self.columns.map(|at| Fields::new(at.map_or(&[], |at| self.cells.get(at))));
+        let [mut op, mut address, size, instructions] = self
+            .columns
+            .map(|at| at.map_or(&[][..], |at| self.cells.get(at)))
+            .map(without_zero_fraction)
+            .map(Fields::new);
         let kind = op.keyword(OPERATIONS).filter(|_| op.is_exhausted());
         let kind = kind.ok_or("op is not read, write, fetch, copy-back, invalidate, r, w or i")?;
         let start = address.address().ok().filter(|_| address.is_exhausted()).ok_or(
@@ -100,6 +111,11 @@ impl Table {
 
 fn whole_number(mut cell: Fields<'_>, if_empty: u64) -> Option<u64> {
     if cell.is_exhausted() { Some(if_empty) } else { cell.number().filter(|_| cell.is_exhausted()) }
+}
+
+/// pandas writes 8 as `8.0` in a column with gaps. Three zeros could be thousands, and stay.
+fn without_zero_fraction(cell: &[u8]) -> &[u8] {
+    cell.strip_suffix(b".0").or(cell.strip_suffix(b".00")).unwrap_or(cell)
 }
 
 /// The unquoted cells of one line, in buffers that every line reuses.

@@ -53,6 +53,11 @@ trait Syntax: Default + Send + 'static {
         false
     }
 
+    /// Whether a header has shown the file to be in this format, whatever its other lines hold.
+    fn has_header(&self) -> bool {
+        false
+    }
+
     /// See [`Source::position`].
     fn position(&mut self) -> Position {
         Position::BeforeCaches
@@ -103,6 +108,7 @@ impl Fit {
             match next_line(&mut syntax, &mut fields, &mut records) {
                 Line::Parsed => fit.records += 1,
                 Line::Remark => {}
+                Line::Bad { .. } if syntax.has_header() => fit.records += 1,
                 Line::Bad { .. } => fit.bad += 1,
             }
         }
