@@ -111,9 +111,34 @@ impl Slots {
         chunk: Chunk,
         at: T,
     ) -> Result<T, Fault> {
-        let (run, len, stride) = self.measure(chunk);
-        let first = self.shape.group_number(run.first);
-        let arrival = bus.read(&self.whole, first, &mut self.stored, at)?;
+        let arrival = bus.read(&self.whole, self.first_group(chunk), &mut self.stored, at)?;
+        self.open(record, chunk)?;
+        Ok(bus.aes_on_arrival(self.chunk_blocks(), arrival))
+    }
+
+    /// Encrypts and tags [`plain`](Self::plain), and writes every slot of `chunk` in order.
+    pub(crate) fn write_chunk<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        record: &Record,
+        chunk: Chunk,
+        at: T,
+    ) -> Result<T, Fault> {
+        self.seal(record, chunk)?;
+        let sealed = bus.aes(self.chunk_blocks(), at);
+        bus.write(&self.whole, self.first_group(chunk), &self.stored, sealed)
+    }
+
+    pub(crate) fn heap_size(&self) -> usize {
+        let buffers = self.plain.len() + self.sealed.len() + self.stored.len();
+        let pads = self.pads.heap_size() + size_of_val(&*self.nonces);
+        buffers + pads + self.gather.heap_size() + self.tagger.as_ref().map_or(0, Tagger::heap_size)
+    }
+
+    /// From the stored chunk to its plaintext.
+    fn open(&mut self, record: &Record, chunk: Chunk) -> Result<(), Fault> {
+        let (run, first) = (self.shape.lines_of(chunk), self.first_group(chunk));
+        let (len, stride) = (self.groups.item_len(), self.whole.item_len());
         let slot_of = |group| &self.stored[record.slot(group) * stride..][..stride];
         for (group, sealed) in self.sealed.chunks_exact_mut(len).enumerate() {
             sealed.copy_from_slice(&slot_of(group)[..len]);
@@ -128,20 +153,13 @@ impl Slots {
             }
         }
         let nonces = pad_nonces(&self.pads, &mut self.nonces, record, run);
-        self.pads.apply_many(nonces, &self.sealed, &mut self.plain)?;
-        Ok(bus.aes_on_arrival(self.chunk_blocks(), arrival))
+        Ok(self.pads.apply_many(nonces, &self.sealed, &mut self.plain)?)
     }
 
-    /// Encrypts and tags [`plain`](Self::plain), and writes every slot of `chunk` in order.
-    pub(crate) fn write_chunk<T: Time>(
-        &mut self,
-        bus: &mut Bus<T>,
-        record: &Record,
-        chunk: Chunk,
-        at: T,
-    ) -> Result<T, Fault> {
-        let (run, len, stride) = self.measure(chunk);
-        let first = self.shape.group_number(run.first);
+    /// From the plaintext to the chunk to store.
+    fn seal(&mut self, record: &Record, chunk: Chunk) -> Result<(), Fault> {
+        let (run, first) = (self.shape.lines_of(chunk), self.first_group(chunk));
+        let (len, stride) = (self.groups.item_len(), self.whole.item_len());
         let nonces = pad_nonces(&self.pads, &mut self.nonces, record, run);
         self.pads.apply_many(nonces, &self.plain, &mut self.sealed)?;
         for (group, sealed) in self.sealed.chunks_exact(len).enumerate() {
@@ -154,19 +172,11 @@ impl Slots {
                 slot[len..].copy_from_slice(tag_len.truncate(tag));
             }
         }
-        let sealed = bus.aes(self.chunk_blocks(), at);
-        bus.write(&self.whole, first, &self.stored, sealed)
+        Ok(())
     }
 
-    pub(crate) fn heap_size(&self) -> usize {
-        let buffers = self.plain.len() + self.sealed.len() + self.stored.len();
-        let pads = self.pads.heap_size() + size_of_val(&*self.nonces);
-        buffers + pads + self.gather.heap_size() + self.tagger.as_ref().map_or(0, Tagger::heap_size)
-    }
-
-    /// The lines of `chunk`, the length of a group, and that of a slot.
-    fn measure(&self, chunk: Chunk) -> (Run, usize, usize) {
-        (self.shape.lines_of(chunk), self.groups.item_len(), self.whole.item_len())
+    fn first_group(&self, chunk: Chunk) -> u64 {
+        chunk.0 * self.shape.slots() as u64
     }
 
     /// The cipher's work on a whole chunk. The chains of its many tags fill each other's gaps.
