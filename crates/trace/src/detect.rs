@@ -91,10 +91,14 @@ fn unrecognised(head: &[u8]) -> ErrorKind {
         }
         Some(content) => content,
     };
+    let table = match line.iter().any(|byte| b",;".contains(byte)) {
+        true => " (a csv header must name op and address, and misspell no column)",
+        false => "",
+    };
     let names: Vec<_> = Format::ALL.iter().map(|format| format.name()).collect();
     not_a_trace(&format!(
-        "text in no known format, starting at line {number} with {}; name one of {} with \
-         --trace-format to learn why it does not fit",
+        "text in no known format, starting at line {number} with {}{table}; name one of {} \
+         with --trace-format to learn why it does not fit",
         excerpt(line),
         names.join(", "),
     ))

@@ -1,7 +1,7 @@
 //! Records a program's trace with Valgrind's Lackey.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, PipeReader, PipeWriter, Read};
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
@@ -30,7 +30,7 @@ pub fn record_program(
     let cannot_write = |error| RecordingError::Write { path: out.to_owned(), error };
     let partial = partial_file(out).map_err(cannot_write)?;
 
-    let (log, log_writer) = io::pipe().map_err(RecordingError::Valgrind)?;
+    let (log, mut log_writer) = io::pipe().map_err(RecordingError::Valgrind)?;
     let mut valgrind = Command::new("valgrind");
     valgrind.args(LACKEY).arg(log_option(&log_writer).map_err(RecordingError::Valgrind)?);
     valgrind.arg("--").arg(&program).args(arguments);
@@ -38,6 +38,8 @@ pub fn record_program(
     let (status, length) = thread::scope(|scope| {
         let saving = scope.spawn(|| save(log, &partial, out));
         let status = valgrind.status();
+        // Failing means that the reader is gone, and it reports why.
+        let _ = log_writer.write_all(&[END_OF_LOG]);
         drop(log_writer);
         (status, saving.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
     });
@@ -96,7 +98,10 @@ const LACKEY: [&str; 7] = [
     "--quiet",
 ];
 
-/// Names the pipe through /proc, so that the program inherits no descriptor that it does not expect.
+/// Follows Valgrind's last line. The pipe itself stays open while any child of the program lives.
+const END_OF_LOG: u8 = 0;
+
+/// Names the pipe through /proc, since `Command` passes on only the standard three descriptors.
 #[cfg(target_os = "linux")]
 fn log_option(pipe: &PipeWriter) -> io::Result<String> {
     use std::os::fd::AsRawFd;
@@ -122,7 +127,7 @@ fn partial_file(out: &Path) -> io::Result<NamedTempFile> {
 }
 
 fn save(log: PipeReader, partial: &NamedTempFile, out: &Path) -> io::Result<u64> {
-    let mut log = Unhurried(log);
+    let mut log = Log { pipe: log, ended: false };
     let saved = compress(&mut log, partial.as_file(), out);
     // If the disk is full, the program must still run to its end and not die of a broken pipe.
     io::copy(&mut log, &mut io::sink())?;
@@ -131,15 +136,24 @@ fn save(log: PipeReader, partial: &NamedTempFile, out: &Path) -> io::Result<u64>
     Ok(length)
 }
 
-/// Valgrind writes each line by itself. Letting lines gather spares it waking a reader for each.
-struct Unhurried(PipeReader);
+/// What Valgrind writes, up to [`END_OF_LOG`].
+struct Log {
+    pipe: PipeReader,
+    ended: bool,
+}
 
-impl Read for Unhurried {
+impl Read for Log {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.0.read(buffer)?;
+        if self.ended {
+            return Ok(0);
+        }
+        let length = self.pipe.read(buffer)?;
+        let end = memchr::memchr(END_OF_LOG, &buffer[..length]);
+        self.ended = end.is_some();
         if length < buffer.len() {
+            // Valgrind writes each line by itself. Letting them gather spares a wake-up for each.
             thread::sleep(Duration::from_millis(1));
         }
-        Ok(length)
+        Ok(end.unwrap_or(length))
     }
 }

@@ -40,6 +40,7 @@ fn doubtful_cells_are_refused() {
 fn a_doubtful_header_is_refused() {
     assert_refused("op,address,sise\nr,64,8\n", &named(Format::Csv), &["line 1", "misspelt"]);
     assert_refused("op,address,op\nr,64,w\n", &named(Format::Csv), &["line 1", "twice"]);
+    assert_refused("op,size\nr,8\n", &Options::default(), &["line 1", "op and address"]);
     assert_refused("r,64,8\n", &named(Format::Csv), &["line 1", "header"]);
 }
 
