@@ -3,6 +3,7 @@
 
 #![forbid(unsafe_code)]
 
+mod monitor;
 mod schemes;
 mod traces;
 
@@ -20,6 +21,7 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("log_hash", |input| Family::LogHash.fuzz(input)),
     ("address_hiding", |input| Family::AddressHiding.fuzz(input)),
     ("traces", traces::fuzz),
+    ("monitor", monitor::fuzz),
 ];
 
 /// Runs the target called `name` on `input`.
