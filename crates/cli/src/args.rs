@@ -1,0 +1,142 @@
+//! Arguments that several subcommands take.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::ValueHint;
+use memward::Registry;
+use memward::scheme::Entry;
+use memward_sim::Machine;
+use memward_trace::{Format, Options, Position, Trace};
+
+/// The most threads that `--jobs` may ask for.
+const MAX_JOBS: i64 = 1024;
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct SchemeArgs {
+    /// The schemes, or `all`; see `memward list schemes`
+    #[arg(long = "scheme", value_name = "A,B|all", value_delimiter = ',', default_value = "all")]
+    names: Vec<String>,
+}
+
+impl SchemeArgs {
+    /// Each scheme once, in the order named.
+    pub(crate) fn entries(&self, registry: &Registry) -> Result<Vec<&'static Entry>> {
+        let mut entries: Vec<&Entry> = Vec::new();
+        for name in self.names.iter().map(|name| name.trim()).filter(|name| !name.is_empty()) {
+            let named = match name.eq_ignore_ascii_case("all") {
+                true => registry.entries().collect(),
+                false => vec![registry.get(name)?],
+            };
+            for entry in named {
+                if entries.iter().all(|known| known.name() != entry.name()) {
+                    entries.push(entry);
+                }
+            }
+        }
+        ensure!(!entries.is_empty(), "--scheme names no scheme");
+        Ok(entries)
+    }
+
+    /// The schemes that can run on `machine`. One that cannot is an error if it was named, and a
+    /// warning if it only came with `all`.
+    pub(crate) fn on(&self, machine: &Machine, registry: &Registry) -> Result<Vec<&'static Entry>> {
+        let (mut entries, mut refusals) = (Vec::new(), Vec::new());
+        for entry in self.entries(registry)? {
+            let is_named = |name: &String| name.trim().eq_ignore_ascii_case(entry.name());
+            match machine.check(entry) {
+                Ok(()) => entries.push(entry),
+                Err(error) if self.names.iter().any(is_named) => return Err(error.into()),
+                Err(error) => refusals.push((entry.name(), error)),
+            }
+        }
+        if entries.is_empty() {
+            return Err(refusals.remove(0).1.into());
+        }
+        for (name, error) in refusals {
+            eprintln!("warning: {name} is left out: {error}");
+        }
+        Ok(entries)
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct MachineArgs {
+    /// A built-in machine or a TOML file; see `memward list machines`
+    #[arg(long, value_name = "NAME|FILE", default_value = "modern")]
+    machine: PathBuf,
+    #[command(flatten)]
+    set: SetArgs,
+}
+
+impl MachineArgs {
+    pub(crate) fn load(&self, registry: &Registry) -> Result<Machine> {
+        self.set.load(&self.machine, registry)
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct SetArgs {
+    /// Changes a setting of the machine or of a scheme; see `memward list settings`
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = assignment)]
+    pub(crate) assignments: Vec<(String, String)>,
+}
+
+impl SetArgs {
+    /// The machine `name`, with these changes.
+    pub(crate) fn load(&self, name: &Path, registry: &Registry) -> Result<Machine> {
+        let mut machine = Machine::load(name, registry)?;
+        self.assignments.iter().try_for_each(|(key, value)| machine.set(key, value))?;
+        Ok(machine)
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct TraceArgs {
+    /// The format, in place of detecting it; see `memward list formats`
+    #[arg(long, value_name = "FORMAT")]
+    trace_format: Option<Format>,
+    /// Whether the trace was taken before the caches or behind one [default: as its format is]
+    #[arg(long, value_name = "before|behind", value_hint = ValueHint::Other)]
+    trace_position: Option<Position>,
+    /// Skips and counts lines that are no record
+    #[arg(long)]
+    skip_bad_lines: bool,
+    /// The seed of workloads, keys and random placement
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub(crate) seed: u64,
+}
+
+impl TraceArgs {
+    pub(crate) fn open(&self, path: &Path) -> Result<Trace> {
+        let mut options = Options::default();
+        options.format = self.trace_format;
+        options.position = self.trace_position;
+        options.skip_bad_lines = self.skip_bad_lines;
+        options.seed = self.seed;
+        Ok(Trace::open(path, &options)?)
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct JobsArgs {
+    /// The number of threads; results do not depend on it [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_JOBS))]
+    jobs: Option<u16>,
+}
+
+impl JobsArgs {
+    pub(crate) fn pool(&self) -> Result<rayon::ThreadPool> {
+        Ok(rayon::ThreadPoolBuilder::new().num_threads(self.jobs.unwrap_or(0).into()).build()?)
+    }
+}
+
+/// A count such as `500000`, `500k` or `2e8`.
+pub(crate) fn count(text: &str) -> Result<u64, &'static str> {
+    parse_size::parse_size(text).map_err(|_| "expected a count such as 500000, 500k or 200M")
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE, such as l2.size=1MiB")?;
+    Ok((key.to_owned(), value.to_owned()))
+}

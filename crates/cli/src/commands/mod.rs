@@ -1,0 +1,42 @@
+//! The subcommands. Each is a module with its `Args`, whose doc comment is its help, and `run`.
+
+mod completions;
+mod explain;
+mod inspect;
+mod list;
+mod machine;
+mod record;
+mod run;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use memward::Registry;
+
+macro_rules! commands {
+    ($($name:ident => $module:ident,)*) => {
+        #[derive(Debug, clap::Subcommand)]
+        pub(crate) enum Command {
+            $($name($module::Args),)*
+        }
+
+        impl Command {
+            pub(crate) fn run(self, registry: &Registry) -> Result<ExitCode> {
+                match self {
+                    $(Self::$name(args) => $module::run(args, registry),)*
+                }
+            }
+        }
+    };
+}
+
+// In the order of the help text.
+commands! {
+    Run => run,
+    Explain => explain,
+    Inspect => inspect,
+    Record => record,
+    List => list,
+    Machine => machine,
+    Completions => completions,
+}

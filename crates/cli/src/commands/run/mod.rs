@@ -1,0 +1,93 @@
+//! `memward run`.
+
+mod tables;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use memward::Registry;
+use memward_sim::{Options, simulate};
+
+use crate::args::{JobsArgs, MachineArgs, SchemeArgs, TraceArgs, count};
+use crate::output::{self, Form, OutputArgs};
+use crate::progress::ProgressLine;
+
+/// Compares schemes on traces
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// A file, compressed or not; `-` for standard input; or `workload:NAME[,KEY=VALUE]...`
+    #[arg(value_name = "TRACE", required = true)]
+    traces: Vec<PathBuf>,
+    #[command(flatten)]
+    schemes: SchemeArgs,
+    /// The scheme that slowdowns are relative to
+    #[arg(long, value_name = "SCHEME", default_value = "plain")]
+    baseline: String,
+    #[command(flatten)]
+    machine: MachineArgs,
+    /// Instructions to run before measuring
+    #[arg(long, value_name = "N", value_parser = count, default_value_t = 0)]
+    warmup: u64,
+    /// The most instructions to measure, after the warm-up [default: the whole trace]
+    #[arg(long, value_name = "N", value_parser = count)]
+    limit: Option<u64>,
+    #[command(flatten)]
+    trace: TraceArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+    /// Writes the bus traffic of one scheme on one trace as a Ramulator memory trace
+    #[arg(long, value_name = "FILE")]
+    bus_trace: Option<PathBuf>,
+    #[command(flatten)]
+    jobs: JobsArgs,
+}
+
+pub(crate) fn run(args: Args, registry: &Registry) -> Result<ExitCode> {
+    let machine = args.machine.load(registry)?;
+    let schemes = args.schemes.on(&machine, registry)?;
+    args.check(schemes.len())?;
+    let mut options = Options::default();
+    options.baseline = registry.get(&args.baseline)?;
+    options.warmup = args.warmup;
+    options.limit = args.limit;
+    options.seed = args.trace.seed;
+    options.bus_trace = args.bus_trace.clone();
+
+    let (pool, mut runs) = (args.jobs.pool()?, Vec::new());
+    for path in &args.traces {
+        let mut trace = args.trace.open(path)?;
+        let comparison = pool.install(|| {
+            let line = ProgressLine::new(trace.name());
+            simulate(&mut trace, &machine, &schemes, &options, |progress| line.show(progress))
+        })?;
+        comparison.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+        if args.output.form == Form::Table {
+            let gap = if runs.is_empty() { "" } else { "\n" };
+            output::print(&format!("{gap}{}", tables::of_trace(&comparison.runs)))?;
+        }
+        runs.extend(comparison.runs);
+    }
+    args.output.print("runs", &runs, || tables::summary(&runs, schemes.len()))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Args {
+    /// Finds what it can before the first run, which may be long.
+    fn check(&self, schemes: usize) -> Result<()> {
+        ensure!(self.limit != Some(0), "--limit must be at least 1");
+        let is_input = |path: &&PathBuf| *path == Path::new("-");
+        ensure!(self.traces.iter().filter(is_input).count() < 2, "`-` can be read only once");
+        if let Some(out) = &self.bus_trace {
+            let single = schemes == 1 && self.traces.len() == 1;
+            ensure!(single, "--bus-trace takes one trace and one scheme, named with --scheme");
+            let (out, input) = (fs::canonicalize(out).ok(), fs::canonicalize(&self.traces[0]).ok());
+            ensure!(out.is_none() || out != input, "--bus-trace would overwrite the trace");
+        }
+        // A pipe cannot be opened twice.
+        let is_pipe = |path: &&PathBuf| is_input(path) || path.exists() && !path.is_file();
+        let mut later = self.traces[1..].iter().filter(|path| !is_pipe(path));
+        later.try_for_each(|path| self.trace.open(path).map(drop))
+    }
+}

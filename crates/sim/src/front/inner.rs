@@ -1,0 +1,86 @@
+//! A TLB and a first-level cache.
+
+use std::ops::Range;
+
+use super::outer::{Cause, Outer, covers};
+use super::sources::Sources;
+use super::tags::{LineInfo, Tags};
+use crate::machine::CacheShape;
+use crate::request::{Delay, Role};
+
+/// The instruction side or the data side of the core.
+#[derive(Debug)]
+pub(super) struct Inner {
+    pub(super) tlb: Option<Tags>,
+    pub(super) l1: Option<Tags>,
+    tlb_latency: Delay,
+}
+
+impl Inner {
+    pub(super) fn new(tlb: Option<CacheShape>, l1: Option<CacheShape>, tlb_latency: Delay) -> Self {
+        Self { tlb: tlb.map(Tags::new), l1: l1.map(Tags::new), tlb_latency }
+    }
+
+    /// Passes an access on to `outer` as far as it misses, and returns where its data comes from.
+    #[inline(always)]
+    pub(super) fn access(&mut self, outer: &mut Outer, bytes: Range<u64>, cause: Cause) -> Sources {
+        let cause = Cause { translation: self.translate(&bytes), ..cause };
+        let (writes, earlier) = (cause.role == Role::Store, outer.demands);
+        let Some(l1) = &mut self.l1 else {
+            outer.access(bytes, writes, cause);
+            return Sources::only(outer.demands);
+        };
+        let mut filled_by = 0;
+        for key in l1.keys(&bytes) {
+            match l1.lookup(key) {
+                Some(line) => {
+                    line.dirty |= writes;
+                    filled_by = filled_by.max(line.filled_by);
+                }
+                None => filled_by = filled_by.max(miss(l1, outer, key, &bytes, cause)),
+            }
+        }
+        if cause.translation != Delay::NONE && outer.demands == earlier {
+            outer.delay(cause);
+            return Sources::only(filled_by).union(Sources::only(outer.demands));
+        }
+        Sources::only(filled_by).union(cause.needs)
+    }
+
+    /// Writes back, or drops, the lines of `bytes`, or all lines if that is empty.
+    pub(super) fn maintain(&mut self, outer: &mut Outer, bytes: &Range<u64>, copy_back: bool) {
+        let Some(l1) = &mut self.l1 else { return };
+        match copy_back {
+            true => l1.copy_back(bytes).into_iter().for_each(|line| outer.write_back(line)),
+            false => l1.invalidate(bytes),
+        }
+    }
+
+    /// An access that straddles two pages is translated by its first.
+    #[inline(always)]
+    fn translate(&mut self, bytes: &Range<u64>) -> Delay {
+        let Some(tlb) = &mut self.tlb else { return Delay::NONE };
+        let page = tlb.keys(bytes).start;
+        if tlb.lookup(page).is_some() {
+            return Delay::NONE;
+        }
+        tlb.fill(page, LineInfo::default());
+        self.tlb_latency
+    }
+}
+
+/// Fetches the line with `key` first and writes its victim back second. Returns the number of the
+/// request that fills it.
+#[cold]
+fn miss(l1: &mut Tags, outer: &mut Outer, key: u64, bytes: &Range<u64>, cause: Cause) -> u64 {
+    let (line, dirty) = (l1.bytes(key), cause.role == Role::Store);
+    let mut filled_by = 0;
+    if !(dirty && covers(bytes, &line)) {
+        outer.access(line, false, cause);
+        filled_by = outer.demands;
+    }
+    if let Some(victim) = l1.fill(key, LineInfo { dirty, filled_by }) {
+        outer.write_back(victim);
+    }
+    filled_by
+}

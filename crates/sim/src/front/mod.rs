@@ -1,0 +1,176 @@
+//! The part of a machine that no scheme changes: TLBs, upper caches and the placement of pages.
+//!
+//! A trace passes through it once, however many schemes are run.
+
+mod inner;
+mod outer;
+mod pages;
+mod sources;
+mod tags;
+
+use std::mem;
+use std::ops::Range;
+
+use memward_trace::{Kind, Position, Record, Trace};
+
+use self::inner::Inner;
+use self::outer::{Cause, Outer};
+use self::sources::Loads;
+use self::tags::Tags;
+use crate::machine::Hardware;
+use crate::request::{Delay, Request, Role};
+use crate::{Caches, Error};
+
+/// A round ends at this many requests, or at this many records, so that progress shows.
+const ROUND_REQUESTS: usize = 1 << 15;
+const ROUND_RECORDS: usize = 1 << 20;
+
+/// Turns a trace into requests.
+#[derive(Debug)]
+pub(crate) struct Front<'a> {
+    trace: &'a mut Trace,
+    records: Vec<Record>,
+    next: usize,
+    fetches: Inner,
+    data: Inner,
+    outer: Outer,
+    loads: Loads,
+    /// What stands in for a record's instructions, if the trace counts none.
+    assumed_instructions: Option<u64>,
+    /// The instructions of the records that have been filtered.
+    filtered: u64,
+    /// Behind a cache, a write is a write-back.
+    behind_caches: bool,
+    memory: u64,
+    maintenance: u64,
+}
+
+impl<'a> Front<'a> {
+    pub(crate) fn new(trace: &'a mut Trace, hardware: &Hardware, seed: u64) -> Self {
+        let before = trace.position() == Position::BeforeCaches;
+        let inner = |tlb: Option<_>, l1: Option<_>| {
+            let (tlb, l1) = (tlb.filter(|_| before), l1.filter(|_| before));
+            Inner::new(tlb, l1, Delay::new(hardware.tlb_latency))
+        };
+        Self {
+            records: Vec::new(),
+            next: 0,
+            fetches: inner(hardware.itlb, hardware.l1i),
+            data: inner(hardware.dtlb, hardware.l1d),
+            outer: Outer::new(hardware, before, seed),
+            loads: Loads::new(),
+            assumed_instructions: (!trace.counts_instructions())
+                .then_some(hardware.instructions_per_access),
+            filtered: 0,
+            behind_caches: !before,
+            memory: hardware.memory,
+            maintenance: 0,
+            trace,
+        }
+    }
+
+    pub(crate) fn trace(&self) -> &Trace {
+        self.trace
+    }
+
+    /// The instructions begun so far.
+    pub(crate) fn instructions(&self) -> u64 {
+        self.outer.instructions
+    }
+
+    /// How many copy-backs and invalidations there have been.
+    pub(crate) fn maintenance(&self) -> u64 {
+        self.maintenance
+    }
+
+    /// Replaces `requests` with the next round of them. Returns whether more may follow, which
+    /// they do not once the trace ends or would pass instruction `until`.
+    pub(crate) fn fill(&mut self, requests: &mut Vec<Request>, until: u64) -> Result<bool, Error> {
+        let (mut more, mut seen) = (true, 0);
+        while more && seen < ROUND_RECORDS && self.outer.requests.len() < ROUND_REQUESTS {
+            if self.next == self.records.len() {
+                self.next = 0;
+                more = self.trace.fill(&mut self.records)?;
+                seen += self.records.len();
+            }
+            more &= self.filter_records(until);
+        }
+        self.hand_over(requests).map(|()| more)
+    }
+
+    /// Replaces `requests` with the write-backs of all dirty lines.
+    pub(crate) fn flush(&mut self, requests: &mut Vec<Request>) -> Result<(), Error> {
+        self.maintain(0..0, true);
+        self.hand_over(requests)
+    }
+
+    /// The counts of the levels that it holds.
+    pub(crate) fn caches(&self) -> Caches {
+        let of =
+            |tags: &Option<Tags>| tags.as_ref().map(|tags| tags.hits).unwrap_or_default().into();
+        Caches {
+            l1i: of(&self.fetches.l1),
+            l1d: of(&self.data.l1),
+            l2: of(&self.outer.middle),
+            itlb: of(&self.fetches.tlb),
+            dtlb: of(&self.data.tlb),
+            ..Caches::default()
+        }
+    }
+
+    /// Goes on through the batch until the round is full. Returns whether `until` is still ahead.
+    fn filter_records(&mut self, until: u64) -> bool {
+        while let Some(&record) = self.records.get(self.next) {
+            let begun = self.assumed_instructions.unwrap_or(record.instructions.into());
+            if begun > until - self.filtered {
+                self.outer.instructions = until;
+                return false;
+            }
+            self.filtered += begun;
+            self.outer.instructions = self.filtered;
+            self.next += 1;
+            self.filter(record);
+            if self.outer.requests.len() >= ROUND_REQUESTS {
+                break;
+            }
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn filter(&mut self, record: Record) {
+        let bytes = record.address.get()..record.address.get() + u64::from(record.size);
+        let outer = &mut self.outer;
+        match record.kind {
+            Kind::Fetch => _ = self.fetches.access(outer, bytes, Cause::new(Role::Fetch)),
+            Kind::Read => {
+                let needs = self.loads.needed_by(record.waits_for);
+                let cause = Cause { needs, ..Cause::new(Role::Load) };
+                self.loads.push(self.data.access(outer, bytes, cause));
+            }
+            Kind::Write if self.behind_caches => outer.write_back(bytes),
+            Kind::Write => _ = self.data.access(outer, bytes, Cause::new(Role::Store)),
+            kind => {
+                self.maintenance += 1;
+                self.maintain(bytes, kind == Kind::CopyBack);
+            }
+        }
+    }
+
+    #[cold]
+    fn maintain(&mut self, bytes: Range<u64>, copy_back: bool) {
+        self.fetches.maintain(&mut self.outer, &bytes, copy_back);
+        self.data.maintain(&mut self.outer, &bytes, copy_back);
+        self.outer.maintain(bytes, copy_back);
+    }
+
+    fn hand_over(&mut self, requests: &mut Vec<Request>) -> Result<(), Error> {
+        if self.outer.out_of_memory {
+            let (trace, piece) = (self.trace.name().to_owned(), self.outer.pages.page_size());
+            return Err(Error::OutOfMemory { trace, size: self.memory, piece });
+        }
+        requests.clear();
+        mem::swap(requests, &mut self.outer.requests);
+        Ok(())
+    }
+}

@@ -1,0 +1,50 @@
+//! A scheme's bus traffic as a Ramulator memory trace.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use memward_core::{Direction, Placement, Transfer};
+
+use crate::Error;
+
+/// The bytes in one of Ramulator's requests.
+const BURST: u64 = 64;
+
+/// Writes `0xADDRESS R` or `0xADDRESS W` for each 64-byte burst, in the order they are asked for.
+#[derive(Debug)]
+pub(super) struct BusTrace {
+    path: PathBuf,
+    /// A meter cannot fail, so an error waits here.
+    file: io::Result<BufWriter<File>>,
+    latest: u64,
+}
+
+impl BusTrace {
+    pub(super) fn create(path: &Path) -> Result<Self, Error> {
+        match File::create(path) {
+            Ok(file) => Ok(Self { path: path.into(), file: Ok(BufWriter::new(file)), latest: 0 }),
+            Err(cause) => Err(Error::BusTrace { path: path.into(), cause }),
+        }
+    }
+
+    pub(super) fn record(&mut self, transfer: &Transfer) {
+        let Ok(file) = &mut self.file else { return };
+        let (start, len) = (transfer.extent.at.0, transfer.extent.len as u64);
+        let mut bursts = start / BURST..(start + len).div_ceil(BURST);
+        if transfer.placement == Placement::Inline && bursts.start == self.latest {
+            bursts.start += 1;
+        }
+        self.latest = bursts.end.saturating_sub(1);
+        let letter = if transfer.direction == Direction::Read { 'R' } else { 'W' };
+        let written = bursts.try_for_each(|burst| writeln!(file, "{:#x} {letter}", burst * BURST));
+        if let Err(error) = written {
+            self.file = Err(error);
+        }
+    }
+
+    pub(super) fn finish(self) -> Result<(), Error> {
+        let flushed = self.file.and_then(|mut file| file.flush());
+        flushed.map_err(|cause| Error::BusTrace { path: self.path, cause })
+    }
+}

@@ -1,0 +1,167 @@
+//! The core: when it makes each request, and what it waits for.
+
+use std::collections::VecDeque;
+
+use memward_core::{Cycle, Ready};
+
+use crate::Breakdown;
+use crate::machine::CoreShape;
+use crate::request::{Request, Role};
+
+/// Starts `width` instructions a cycle, and runs up to `window` of them past a load that waits.
+///
+/// With a window of one it is in order, and waits for stores too.
+#[derive(Debug)]
+pub(super) struct Core {
+    shape: CoreShape,
+    /// The time in issue slots, of which a cycle has `width`.
+    clock: u64,
+    /// The slots lost to each cause.
+    stalls: Breakdown,
+    started: u64,
+    /// The loads in the window, each with its instruction, oldest first.
+    loads: VecDeque<(u64, Timeline)>,
+    /// The accesses that went to memory, oldest first. Each is there until it is verified.
+    misses: VecDeque<Timeline>,
+    /// When each of the latest demand requests had its data.
+    finished: [Cycle; u64::BITS as usize],
+    demands: usize,
+}
+
+/// When each step of an access ends.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Timeline {
+    /// The loads that it depends on have finished.
+    issued: Cycle,
+    translated: Cycle,
+    /// A miss goes to memory.
+    pub(super) looked_up: Cycle,
+    usable: Cycle,
+    /// The core may go on.
+    done: Cycle,
+}
+
+impl Core {
+    pub(super) fn new(shape: CoreShape) -> Self {
+        Self {
+            shape,
+            clock: 0,
+            stalls: Breakdown::default(),
+            started: 0,
+            loads: VecDeque::new(),
+            misses: VecDeque::new(),
+            finished: [Cycle(0); _],
+            demands: 0,
+        }
+    }
+
+    #[inline]
+    pub(super) fn now(&self) -> Cycle {
+        Cycle(self.clock.div_ceil(self.shape.width))
+    }
+
+    /// Runs up to `request`, and returns its timeline should it hit the last level.
+    #[inline]
+    pub(super) fn issue(&mut self, request: &Request) -> Timeline {
+        self.run_to(request.instruction);
+        if self.misses.len() == self.shape.misses
+            && let Some(oldest) = self.misses.pop_front()
+        {
+            self.wait_for(oldest);
+        }
+        let (mut issued, mut waits_for) = (self.now(), request.waits_for);
+        while waits_for != 0 {
+            let number = self.demands.wrapping_sub(waits_for.trailing_zeros() as usize);
+            issued = issued.max(self.finished[number % self.finished.len()]);
+            waits_for &= waits_for - 1;
+        }
+        let translated = issued + request.translation.cycles();
+        let looked_up = translated + request.lookup.cycles();
+        Timeline { issued, translated, looked_up, usable: looked_up, done: looked_up }
+    }
+
+    /// Hears when the data of the request just issued is `ready`.
+    #[inline]
+    pub(super) fn complete(&mut self, request: &Request, hit: Timeline, ready: Ready<Cycle>) {
+        let mut timeline = Timeline { usable: ready.usable, done: ready.verified, ..hit };
+        if ready.verified > hit.looked_up {
+            self.misses.push_back(timeline);
+        }
+        if self.shape.speculate {
+            timeline.done = ready.usable;
+        }
+        match request.role {
+            Role::WriteBack => return,
+            Role::Fetch => self.wait_for(timeline),
+            _ if self.shape.window == 1 => self.wait_for(timeline),
+            Role::Load => self.loads.push_back((request.instruction, timeline)),
+            Role::Store => {}
+        }
+        self.demands = self.demands.wrapping_add(1);
+        self.finished[self.demands % self.finished.len()] = timeline.done;
+    }
+
+    /// Starts instructions up to number `instruction`, waiting whenever the window is full.
+    #[inline]
+    pub(super) fn run_to(&mut self, instruction: u64) {
+        while let Some(&(oldest, timeline)) = self.loads.front() {
+            let last_in_window = oldest + self.shape.window - 1;
+            if last_in_window >= instruction && (self.loads.len() as u64) < self.shape.window {
+                break;
+            }
+            self.start(last_in_window.min(instruction));
+            self.wait_for(timeline);
+            self.loads.pop_front();
+        }
+        self.start(instruction);
+    }
+
+    /// Waits for all that is in flight.
+    pub(super) fn drain(&mut self) {
+        while let Some((_, load)) = self.loads.pop_front() {
+            self.wait_for(load);
+        }
+        while let Some(miss) = self.misses.pop_front() {
+            self.wait_for(miss);
+        }
+    }
+
+    /// Stands still until `time`, and blames the wait on `cause`.
+    #[inline]
+    pub(super) fn stall(&mut self, time: Cycle, cause: fn(&mut Breakdown) -> &mut u64) {
+        let lost = (time.0 * self.shape.width).saturating_sub(self.clock);
+        self.clock += lost;
+        *cause(&mut self.stalls) += lost;
+    }
+
+    /// Where the slots so far went. They add up to the clock.
+    pub(super) fn slots(&self) -> Breakdown {
+        Breakdown { execution: self.started, ..self.stalls }
+    }
+
+    /// Where the cycles went since [`slots`](Self::slots) gave `earlier`.
+    pub(super) fn cycles_since(&self, earlier: Breakdown) -> Breakdown {
+        let slots = self.slots().zip(earlier, |now, then| now - then);
+        let mut cycles = slots.zip(slots, |slots, _| slots / self.shape.width);
+        cycles.execution += slots.total().div_ceil(self.shape.width) - cycles.total();
+        cycles
+    }
+
+    #[inline]
+    fn start(&mut self, instruction: u64) {
+        let count = instruction.saturating_sub(self.started);
+        self.started += count;
+        self.clock += count;
+    }
+
+    #[inline]
+    fn wait_for(&mut self, access: Timeline) {
+        if access.done.0 * self.shape.width > self.clock {
+            self.stall(access.issued, |cause| &mut cause.memory);
+            self.stall(access.translated, |cause| &mut cause.tlb);
+            self.stall(access.looked_up, |cause| &mut cause.cache);
+            self.stall(access.usable, |cause| &mut cause.memory);
+            self.stall(access.done, |cause| &mut cause.verification);
+        }
+    }
+}

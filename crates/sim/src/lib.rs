@@ -1,0 +1,38 @@
+//! Times memward's schemes on memory traces.
+//!
+//! The simulator has no model of any scheme. It drives a real [`Memory`](memward::Memory), whose
+//! trusted cache is the last cache level of a [`Machine`], and the cycle model times what that
+//! does.
+//!
+//! ```
+//! use memward::Registry;
+//! use memward_sim::{Machine, Options, simulate};
+//! use memward_trace::Trace;
+//!
+//! let registry = Registry::builtin();
+//! let mut machine = Machine::load("modern", &registry)?;
+//! machine.set("l2.size", "256KiB")?;
+//!
+//! let mut trace = Trace::open("workload:random,length=1k", &Default::default())?;
+//! let schemes = [registry.get("plain")?];
+//! let runs = simulate(&mut trace, &machine, &schemes, &Options::default(), |_| {})?.runs;
+//! assert_eq!((runs[0].instructions, runs[0].slowdown), (4000, 1.0));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod error;
+mod explain;
+mod front;
+mod lane;
+mod machine;
+mod request;
+mod results;
+mod simulate;
+
+pub use error::Error;
+pub use explain::{Event, Explanation, Miss, Unit, explain};
+pub use machine::{Machine, Resolved, Scalar, format_size};
+pub use results::{Breakdown, BusTraffic, Caches, Claims, Closing, Leakage, Lookups, Run};
+pub use simulate::{Comparison, Options, Progress, simulate};

@@ -1,0 +1,226 @@
+//! Running one trace under many schemes.
+
+use std::cmp::Reverse;
+use std::mem;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use memward::scheme::Entry;
+use memward::schemes;
+use memward_trace::{Position, Trace};
+use rayon::prelude::*;
+
+use crate::front::Front;
+use crate::lane::{Lane, Outcome};
+use crate::machine::Hardware;
+use crate::request::Request;
+use crate::{Caches, Error, Machine, Run};
+
+/// How to run a trace.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The scheme that slowdowns are relative to. It is run whether or not it is asked for.
+    pub baseline: &'static Entry,
+    /// The instructions to run before measuring.
+    pub warmup: u64,
+    /// The most instructions to measure.
+    pub limit: Option<u64>,
+    /// The seed of the keys and of random placement.
+    pub seed: u64,
+    /// Where to write the first scheme's bus traffic, as a Ramulator memory trace.
+    pub bus_trace: Option<PathBuf>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { baseline: &schemes::PLAIN, warmup: 0, limit: None, seed: 0, bus_trace: None }
+    }
+}
+
+/// The results for one trace.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// One for each scheme, in the order asked for.
+    pub runs: Vec<Run>,
+    /// What the user should hear about the trace.
+    pub warnings: Vec<String>,
+}
+
+/// How far a simulation has come.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The instructions read so far.
+    pub instructions: u64,
+    /// The share that is done, from 0 to 1; unknown for a pipe with no limit.
+    pub fraction: Option<f64>,
+}
+
+/// Runs `trace` under each of `schemes`, and tells `progress` now and then.
+///
+/// The trace is read and filtered once, on this thread, while the schemes run on the current
+/// `rayon` pool. The results do not depend on its size.
+///
+/// # Errors
+/// If a scheme cannot run on the machine (see [`Machine::check`]), or the trace cannot be read,
+/// outgrows `memory.size` or ends within the warm-up.
+pub fn simulate(
+    trace: &mut Trace,
+    machine: &Machine,
+    schemes: &[&'static Entry],
+    options: &Options,
+    mut progress: impl FnMut(Progress),
+) -> Result<Comparison, Error> {
+    let mut entries = schemes.to_vec();
+    let is_baseline = |entry: &&Entry| entry.name() == options.baseline.name();
+    let baseline = schemes.iter().position(is_baseline).unwrap_or_else(|| {
+        entries.push(options.baseline);
+        schemes.len()
+    });
+
+    let hardware = Hardware::of(machine)?;
+    let lane = |&entry| Lane::new(machine, &hardware, entry, options.seed).map(Worker::new);
+    let mut pipeline = Pipeline {
+        workers: entries.iter().map(lane).collect::<Result<_, _>>()?,
+        front: Front::new(trace, &hardware, options.seed),
+        end: options.limit.map_or(MAX_INSTRUCTIONS, |limit| options.warmup.saturating_add(limit)),
+        progress: &mut progress,
+    };
+    if options.warmup > 0 {
+        pipeline.run_to(options.warmup)?;
+    }
+    let warm = pipeline.start_measuring(options)?;
+    pipeline.run_to(pipeline.end)?;
+    let (front, outcomes) = pipeline.finish(options)?;
+
+    let (trace, upper) = (front.trace(), front.caches().since(warm));
+    let baseline_cycles = outcomes[baseline].breakdown.total();
+    let runs = schemes.iter().zip(outcomes).map(|(scheme, outcome)| {
+        let (cycles, last) = (outcome.breakdown.total(), outcome.stats.cache.into());
+        Run {
+            trace: trace.name().to_owned(),
+            behind_caches: trace.position() == Position::BehindCaches,
+            scheme: scheme.name().to_owned(),
+            baseline: options.baseline.name().to_owned(),
+            machine: machine.resolve(scheme),
+            seed: options.seed,
+            warmup: options.warmup,
+            instructions: front.instructions() - options.warmup,
+            instructions_assumed: !trace.counts_instructions(),
+            cycles,
+            baseline_cycles,
+            slowdown: cycles as f64 / baseline_cycles as f64,
+            breakdown: outcome.breakdown,
+            closing: outcome.closing,
+            caches: match hardware.middle {
+                Some(_) => Caches { l3: last, ..upper },
+                None => Caches { l2: last, ..upper },
+            },
+            metadata: outcome.stats.metadata.into(),
+            bus: outcome.bus,
+            events: outcome.stats.events.iter().map(|&(name, n)| (name.to_owned(), n)).collect(),
+            leakage: outcome.leakage,
+            space_overhead: outcome.space_overhead,
+            protection: scheme.protection().into(),
+        }
+    });
+    Ok(Comparison { runs: runs.collect(), warnings: warnings(&front) })
+}
+
+/// A run ends here at the latest, so that no clock can overflow.
+const MAX_INSTRUCTIONS: u64 = 1 << 56;
+
+/// The front makes one round of requests while the lanes work through the round before.
+struct Pipeline<'a, 'b> {
+    front: Front<'a>,
+    workers: Vec<Worker>,
+    /// The last instruction to run.
+    end: u64,
+    progress: &'b mut dyn FnMut(Progress),
+}
+
+struct Worker {
+    lane: Lane,
+    /// How long its last round took. The slowest start first, so that threads end together.
+    took: Duration,
+    result: Result<(), Error>,
+}
+
+impl<'a> Pipeline<'a, '_> {
+    fn run_to(&mut self, until: u64) -> Result<(), Error> {
+        let until = until.min(MAX_INSTRUCTIONS);
+        let (mut current, mut next) = (Vec::new(), Vec::new());
+        let mut more = true;
+        while more || !current.is_empty() {
+            let mut workers: Vec<_> = self.workers.iter_mut().collect();
+            workers.sort_by_key(|worker| Reverse(worker.took));
+            next.clear();
+            more = rayon::in_place_scope_fifo(|scope| {
+                let requests = &current;
+                workers.into_iter().for_each(|worker| scope.spawn_fifo(|_| worker.run(requests)));
+                if more { self.front.fill(&mut next, until) } else { Ok(false) }
+            })?;
+            let take_result = |worker: &mut Worker| mem::replace(&mut worker.result, Ok(()));
+            self.workers.iter_mut().try_for_each(take_result)?;
+            mem::swap(&mut current, &mut next);
+            self.report();
+        }
+        Ok(())
+    }
+
+    /// Ends the warm-up, and returns the front's counts so far.
+    fn start_measuring(&mut self, options: &Options) -> Result<Caches, Error> {
+        let mut bus_trace = options.bus_trace.as_deref();
+        for worker in &mut self.workers {
+            worker.lane.start_measuring(self.front.instructions(), bus_trace.take())?;
+        }
+        Ok(self.front.caches())
+    }
+
+    fn finish(mut self, options: &Options) -> Result<(Front<'a>, Vec<Outcome>), Error> {
+        let instructions = self.front.instructions();
+        if instructions <= options.warmup {
+            let trace = self.front.trace().name().to_owned();
+            return Err(Error::TooShort { trace, instructions });
+        }
+        let mut write_backs = Vec::new();
+        self.front.flush(&mut write_backs)?;
+        let workers = self.workers.into_par_iter().with_max_len(1);
+        let outcomes = workers.map(|worker| worker.lane.finish(instructions, &write_backs));
+        Ok((self.front, outcomes.collect::<Result<_, _>>()?))
+    }
+
+    fn report(&mut self) {
+        let (instructions, read) = (self.front.instructions(), self.front.trace().progress());
+        let of_trace = read.total.map(|total| read.done as f64 / total.max(1) as f64);
+        let of_limit = (self.end < MAX_INSTRUCTIONS).then(|| instructions as f64 / self.end as f64);
+        let fraction = of_trace.into_iter().chain(of_limit).reduce(f64::max);
+        (self.progress)(Progress { instructions, fraction });
+    }
+}
+
+impl Worker {
+    fn new(lane: Lane) -> Self {
+        Self { lane, took: Duration::ZERO, result: Ok(()) }
+    }
+
+    fn run(&mut self, requests: &[Request]) {
+        let start = Instant::now();
+        self.result = self.lane.run(requests);
+        self.took = start.elapsed();
+    }
+}
+
+fn warnings(front: &Front) -> Vec<String> {
+    let mut warnings = front.trace().warnings();
+    if front.maintenance() > 0 {
+        warnings.push(format!(
+            "{}: {} copy-back and invalidate records acted only on the caches above the last level",
+            front.trace().name(),
+            front.maintenance()
+        ));
+    }
+    warnings
+}
