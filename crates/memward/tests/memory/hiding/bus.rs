@@ -94,7 +94,7 @@ fn a_line_dirtied_after_its_permutation_is_locked_again() {
 
     // With both ways locked, the next miss cannot start before a permutation.
     slot_traffic(&mut memory);
-    read_line(&mut memory, 32);
+    read_line(&mut memory, 17);
     assert!(slot_traffic(&mut memory)[0].1.bytes.len() >= CHUNK as usize);
 }
 
