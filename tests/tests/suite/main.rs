@@ -1,3 +1,6 @@
 //! Every built-in scheme against the attack suite, and every fuzz target against its seeds.
 
+mod exhaustive;
+mod matrix;
+mod scripts;
 mod seeds;

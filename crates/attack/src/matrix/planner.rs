@@ -62,7 +62,10 @@ impl Planner {
         let regions = self.layout.regions();
         let lines =
             regions.iter().position(|region| region.kind() == Kind::DATA).unwrap_or(0) as u8;
-        let any = self.pick(0..regions.len().max(1) as u16) as u8;
+        let count = regions.len().max(1) as u16;
+        let any = self.pick(0..count) as u8;
+        // An update writes to each region at most about once.
+        let write = self.pick(0..count.min(3));
         let region = self.choose([lines, lines, any]);
         let latest = |region| Target::Written { region, rank: 0 };
         match threat {
@@ -87,7 +90,7 @@ impl Planner {
             Threat::Rollback => Attack::Rollback { age: self.choose([age, age, u16::MAX]) },
             Threat::Drop => match self.choose([false, true]) {
                 true => Attack::Drop { skip: 0, writes: u16::MAX },
-                false => Attack::Drop { skip: self.pick(0..3), writes: 1 },
+                false => Attack::Drop { skip: write, writes: 1 },
             },
             Threat::Zero => {
                 let whole = Target::Item { region: any, index: 0 };
@@ -99,7 +102,7 @@ impl Planner {
                 Attack::Zero { target, items, with }
             }
             // An odd length is never a whole number of items, so this drops no write outright.
-            Threat::Tear => Attack::Tear { skip: self.pick(0..3), kept: self.pick(0..32) | 1 },
+            Threat::Tear => Attack::Tear { skip: write, kept: self.pick(0..32) | 1 },
             Threat::Garble => {
                 Attack::Garble { skip: self.pick(0..16), byte: self.pick(0..u16::MAX) }
             }

@@ -1,6 +1,7 @@
 //! The one judge of every script, trial and fuzz input.
 
 mod attacker;
+mod budget;
 mod model;
 mod verdict;
 
@@ -17,6 +18,7 @@ use memward::{Address, Backend, Error, Memory};
 use crate::script::Shape;
 use crate::{Attack, Operation, Script, Step};
 use attacker::Attacker;
+use budget::Budgeted;
 pub(crate) use model::pattern;
 use model::{Model, Wrong};
 pub use verdict::{Failure, Outcome, Violation};
@@ -60,7 +62,7 @@ impl Findings {
 }
 
 struct Oracle<'a, B: Backend> {
-    memory: Memory<Adversary<B>>,
+    memory: Memory<Budgeted<B>>,
     model: Model,
     attacker: Attacker<B>,
     claims: Protection,
@@ -89,7 +91,8 @@ impl<'a, B: Backend> Oracle<'a, B> {
         backend.write(Address(0), &contents).map_err(unexpected)?;
         let adversary = Adversary::new(backend);
         let mut keys = ChaCha20Rng::seed_from_u64(shape.key.into());
-        let memory = Memory::with_rng(adversary.clone(), &shape.config(scheme), &mut keys);
+        let backend = Budgeted::new(adversary.clone(), shape.budget);
+        let memory = Memory::with_rng(backend, &shape.config(scheme), &mut keys);
         Ok(Self {
             memory: memory.map_err(unexpected)?,
             model: Model::new(shape.size, shape.line),
@@ -106,7 +109,7 @@ impl<'a, B: Backend> Oracle<'a, B> {
             self.findings.step = Some(index);
             self.attacker.begin_step();
             match step {
-                _ if self.memory.is_stopped() => break,
+                _ if self.is_over() || self.memory.backend().is_half_spent() => break,
                 Step::Operation(operation) => self.operate(operation),
                 Step::Attack(Attack::Fail { .. }) if self.model.is_full_of_doubt() => {}
                 Step::Attack(attack) => self.attacker.attack(*attack).map_err(unexpected)?,
@@ -131,10 +134,14 @@ impl<'a, B: Backend> Oracle<'a, B> {
                 self.read(&ranges, true);
             }
             Operation::Write { span, fill } => self.write(self.model.range(span), fill),
-            Operation::Hammer { span, times } => (0..times).for_each(|round| {
-                self.write(self.model.range(span), round as u8);
-                self.call(Memory::flush);
-            }),
+            Operation::Hammer { span, times } => {
+                for round in 0..times {
+                    if !self.memory.backend().is_half_spent() {
+                        self.write(self.model.range(span), round as u8);
+                        self.call(Memory::flush);
+                    }
+                }
+            }
             Operation::Flush => _ = self.call(Memory::flush),
             Operation::ClearCaches => _ = self.call(Memory::clear_caches),
             Operation::Check => _ = self.check(Memory::check),
@@ -163,13 +170,13 @@ impl<'a, B: Backend> Oracle<'a, B> {
 
     fn write(&mut self, range: Range<usize>, fill: u8) {
         let bytes: Vec<_> = range.clone().map(|offset| pattern(fill, offset)).collect();
-        if !self.memory.is_stopped() {
+        if !self.is_over() {
             let succeeded = self.access(|memory| memory.write(range.start as u64, &bytes));
             self.model.write(range, fill, &bytes, succeeded);
         }
     }
 
-    fn check(&mut self, check: fn(&mut Memory<Adversary<B>>) -> Called<B>) -> bool {
+    fn check(&mut self, check: fn(&mut Memory<Budgeted<B>>) -> Called<B>) -> bool {
         let passed = self.call(check);
         if passed && self.check_must_fail {
             self.findings.report(Violation::CheckPassed);
@@ -177,15 +184,15 @@ impl<'a, B: Backend> Oracle<'a, B> {
         passed
     }
 
-    fn access(&mut self, access: impl FnOnce(&mut Memory<Adversary<B>>) -> Called<B>) -> bool {
+    fn access(&mut self, access: impl FnOnce(&mut Memory<Budgeted<B>>) -> Called<B>) -> bool {
         let succeeded = self.call(access);
         self.findings.outcome.delay += u64::from(succeeded && self.was_lied_to());
         succeeded
     }
 
-    /// Makes a call unless the memory has stopped, and judges its error. True if it succeeded.
-    fn call(&mut self, call: impl FnOnce(&mut Memory<Adversary<B>>) -> Called<B>) -> bool {
-        if self.memory.is_stopped() {
+    /// Makes a call unless the run is over, and judges its error. True if it succeeded.
+    fn call(&mut self, call: impl FnOnce(&mut Memory<Budgeted<B>>) -> Called<B>) -> bool {
+        if self.is_over() {
             return false;
         }
         let Err(error) = call(&mut self.memory) else { return true };
@@ -242,6 +249,10 @@ impl<'a, B: Backend> Oracle<'a, B> {
         if let Some((offset, _)) = found {
             self.findings.report(Violation::UnverifiedBytes { offset: offset as u64 });
         }
+    }
+
+    fn is_over(&self) -> bool {
+        self.memory.is_stopped() || self.memory.backend().is_spent()
     }
 
     fn was_lied_to(&self) -> bool {

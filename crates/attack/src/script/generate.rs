@@ -9,6 +9,9 @@ use super::{Attack, Operation, Script, Shape, Span, Step, Target};
 
 const MAX_STEPS: usize = 256;
 
+/// Bytes of traffic, which take some milliseconds.
+const BUDGET: u32 = 4 << 20;
+
 /// How many settings a script turns. A scheme's further ones keep their defaults.
 const DIALS: usize = 12;
 
@@ -96,6 +99,8 @@ fn shape(u: &mut Unstructured) -> Result<Shape> {
         aes256: flags >> 2 & 3 == 3,
         junk: flags >> 4 & 1 == 1,
         key: u32::from(flags >> 5),
+        // The smallest memories have none, so that a scheme that never returns is seen to hang.
+        budget: (size > 16 * line || line > 128).then_some(BUDGET),
         dials: u.arbitrary::<[u8; DIALS]>()?.to_vec(),
         settings: Vec::new(),
     })

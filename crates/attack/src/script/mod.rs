@@ -26,6 +26,9 @@ const SEEDED_BYTES: usize = 640;
 /// Any script runs under any scheme: a geometry or setting that the scheme refuses is relaxed until
 /// it is accepted. Equal scripts give equal results. A script prints, also under `Debug`, as text
 /// that parses back.
+///
+/// A generated script has a budget of backend traffic. It skips to its final check when half of
+/// that is spent, and ends when all is.
 #[derive(Clone, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Script {

@@ -25,6 +25,8 @@ pub(crate) struct Shape {
     pub(crate) junk: bool,
     /// The seed of the keys.
     pub(crate) key: u32,
+    /// The bytes of traffic after which the backend fails for good.
+    pub(crate) budget: Option<u32>,
     /// The *n*-th picks a value for the *n*-th setting of whatever scheme is run.
     pub(crate) dials: Vec<u8>,
     pub(crate) settings: Vec<(String, Value)>,
@@ -42,6 +44,7 @@ impl Default for Shape {
             aes256: false,
             junk: false,
             key: 0,
+            budget: None,
             dials: Vec::new(),
             settings: Vec::new(),
         }

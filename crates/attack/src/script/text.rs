@@ -24,11 +24,24 @@ pub struct ParseError {
 
 impl fmt::Display for Script {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Shape { size, line, cache, ways, batch, fifo, aes256, junk, key, dials, settings } =
-            &self.shape;
+        let Shape {
+            size,
+            line,
+            cache,
+            ways,
+            batch,
+            fifo,
+            aes256,
+            junk,
+            key,
+            budget,
+            dials,
+            settings,
+        } = &self.shape;
         writeln!(f, "{}", HEADER.join(" "))?;
         writeln!(f, "size {size}\nline {line}\ncache {cache}\nways {ways}\nbatch {batch}")?;
         writeln!(f, "key {key}")?;
+        budget.iter().try_for_each(|budget| writeln!(f, "budget {budget}"))?;
         let flags = [("fifo", fifo), ("aes256", aes256), ("junk", junk)];
         flags.iter().filter(|(_, set)| **set).try_for_each(|(name, _)| writeln!(f, "{name}"))?;
         if !dials.is_empty() {
@@ -138,6 +151,7 @@ impl<'a> Words<'a> {
             "ways" => shape.ways = self.size()?,
             "batch" => shape.batch = self.size()?,
             "key" => shape.key = self.next()?,
+            "budget" => shape.budget = Some(self.next()?),
             "fifo" => shape.fifo = true,
             "aes256" => shape.aes256 = true,
             "junk" => shape.junk = true,

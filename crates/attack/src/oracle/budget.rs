@@ -1,0 +1,58 @@
+//! A bound on the work of one run.
+
+use memward::backend::{Address, Adversary, AdversaryError, Backend};
+
+/// What a call costs besides its bytes.
+const CALL: u64 = 64;
+
+/// A backend that fails for good once a budget of traffic is spent.
+///
+/// Narrow counters in a large memory can make each write rewrite all of it, many times over. One
+/// such script would take longer than thousands of others.
+pub(super) struct Budgeted<B> {
+    inner: Adversary<B>,
+    budget: u64,
+    spent: u64,
+}
+
+impl<B: Backend> Budgeted<B> {
+    pub(super) fn new(inner: Adversary<B>, budget: Option<u32>) -> Self {
+        Self { inner, budget: budget.map_or(u64::MAX, u64::from), spent: 0 }
+    }
+
+    /// Whether it is time to go on to the final check, while that can still be paid for.
+    pub(super) fn is_half_spent(&self) -> bool {
+        self.spent > self.budget / 2
+    }
+
+    pub(super) fn is_spent(&self) -> bool {
+        self.spent > self.budget
+    }
+
+    fn spend(&mut self, bytes: usize) -> Result<(), AdversaryError<B::Error>> {
+        self.spent += CALL + bytes as u64;
+        if self.is_spent() { Err(AdversaryError::Trapped) } else { Ok(()) }
+    }
+}
+
+impl<B: Backend> Backend for Budgeted<B> {
+    type Error = AdversaryError<B::Error>;
+
+    fn size(&self) -> u64 {
+        self.inner.size()
+    }
+
+    fn read(&mut self, at: Address, into: &mut [u8]) -> Result<(), Self::Error> {
+        self.spend(into.len())?;
+        self.inner.read(at, into)
+    }
+
+    fn write(&mut self, at: Address, bytes: &[u8]) -> Result<(), Self::Error> {
+        self.spend(bytes.len())?;
+        self.inner.write(at, bytes)
+    }
+
+    fn flush(&mut self) -> Result<(), Self::Error> {
+        self.inner.flush()
+    }
+}

@@ -1,0 +1,75 @@
+//! The measured matrix equals the published one, misses included.
+
+use memward::backend::Recorder;
+use memward::scheme::Detection::{self, AtCheck, Caught, Missed};
+use memward::scheme::{Entry, Secrecy};
+use memward::{Config, Memory, Ram, Registry};
+use memward_attack::Threat;
+
+const TRIALS: u64 = 16;
+
+/// Each scheme, its secrecy, and what becomes of a forgery and of a replay.
+const TABLE: &[(&str, Secrecy, Detection, Detection)] = &[
+    ("plain", Secrecy::None, Missed, Missed),
+    ("direct", Secrecy::Full, Missed, Missed),
+    ("otp", Secrecy::FromObserver, Missed, Missed),
+    ("xom", Secrecy::Full, Caught, Missed),
+    ("tree", Secrecy::None, Caught, Caught),
+    ("chtree", Secrecy::None, Caught, Caught),
+    ("lhash", Secrecy::None, AtCheck, AtCheck),
+    ("direct+chtree", Secrecy::Full, Caught, Caught),
+    ("otp+lhash", Secrecy::FromObserver, AtCheck, AtCheck),
+    ("hide", Secrecy::FromObserver, Missed, Missed),
+    ("cryptopage", Secrecy::Full, Caught, Caught),
+    ("bonsai", Secrecy::Full, Caught, Caught),
+    ("sgx", Secrecy::Full, Caught, Caught),
+    ("vault", Secrecy::Full, Caught, Caught),
+    ("synergy", Secrecy::Full, Caught, Caught),
+    ("xts", Secrecy::Full, Missed, Missed),
+    ("xts+mac", Secrecy::Full, Caught, Missed),
+];
+
+#[test]
+fn the_schemes_claim_what_the_table_says() {
+    let row = |scheme: &Entry| {
+        let claims = scheme.protection();
+        (scheme.name(), claims.secrecy, claims.forgery, claims.replay)
+    };
+    let (mut claimed, mut table): (Vec<_>, _) =
+        (Registry::builtin().entries().map(row).collect(), TABLE.to_vec());
+    claimed.sort_by_key(|row| row.0);
+    table.sort_by_key(|row| row.0);
+    assert_eq!(claimed, table);
+}
+
+#[test]
+fn each_attack_fares_no_better_and_no_worse_than_claimed() {
+    for scheme in Registry::builtin().entries() {
+        let mut harmless = 0;
+        for threat in Threat::ALL {
+            let row = threat.measure(scheme, TRIALS, 1).unwrap();
+            if let Some(failure) = row.failure {
+                panic!("{}", failure.shrink());
+            }
+            let claim = threat.claim(scheme.protection());
+            assert_eq!(row.measured(), claim, "{row:?}");
+            harmless += claim.map_or(0, |_| row.harmless);
+        }
+        assert!(harmless < TRIALS * Threat::ALL.len() as u64 / 4, "{scheme:?}");
+    }
+}
+
+#[test]
+fn plaintext_shows_on_the_bus_exactly_where_no_secrecy_is_claimed() {
+    let secret = *b"attack at dawn!!";
+    for scheme in Registry::builtin().entries() {
+        let config = Config::new(16 << 10).scheme(scheme).allow_deferred_checks();
+        let backend = Recorder::new(Ram::new(config.backend_len().unwrap()));
+        let mut memory = Memory::new(backend, &config).unwrap();
+        memory.write(0, &secret.repeat(100)).unwrap();
+        memory.verify().unwrap();
+        let mut records = memory.backend().records().iter();
+        let shown = records.any(|record| record.bytes.windows(8).any(|part| part == &secret[..8]));
+        assert_eq!(shown, scheme.protection().secrecy == Secrecy::None, "{scheme:?}");
+    }
+}
