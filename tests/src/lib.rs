@@ -3,6 +3,7 @@
 
 #![forbid(unsafe_code)]
 
+mod hostile_os;
 mod monitor;
 mod schemes;
 mod traces;
@@ -21,6 +22,7 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("log_hash", |input| Family::LogHash.fuzz(input)),
     ("address_hiding", |input| Family::AddressHiding.fuzz(input)),
     ("traces", traces::fuzz),
+    ("hostile_os", hostile_os::fuzz),
     ("monitor", monitor::fuzz),
 ];
 

@@ -12,6 +12,9 @@ const USUAL_LINE: u32 = 64;
 /// Relaxing stops at a cache of this many bytes.
 const ROOMY_CACHE: u32 = 64 << 10;
 
+/// Higher settings would only make caches and pages that a script never fills.
+const HIGHEST_DIAL: u64 = 8 << 10;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Shape {
     pub(crate) size: u32,
@@ -82,8 +85,7 @@ impl Shape {
 
     /// Takes one step towards an ordinary memory, at `key` if it can. False if none is left.
     fn relax(&mut self, key: &str) -> bool {
-        let setting = self.settings.iter().position(|(known, _)| known == key);
-        setting.map(|index| self.settings.remove(index)).is_some()
+        self.relax_setting(key)
             || (key == "line" && self.relax_line())
             || (matches!(key, "cache" | "ways") && self.relax_cache())
             || (key == "size" && self.relax_size())
@@ -91,6 +93,18 @@ impl Shape {
             || self.relax_line()
             || self.relax_cache()
             || self.relax_size()
+    }
+
+    /// A number goes up to the next power of two, so that it stays as low as the scheme allows.
+    fn relax_setting(&mut self, key: &str) -> bool {
+        let Some(index) = self.settings.iter().position(|(known, _)| known == key) else {
+            return false;
+        };
+        match &mut self.settings[index].1 {
+            Value::Number(number @ ..HIGHEST_DIAL) => *number = (*number + 1).next_power_of_two(),
+            _ => _ = self.settings.remove(index),
+        }
+        true
     }
 
     fn relax_line(&mut self) -> bool {
@@ -128,7 +142,8 @@ fn turn(setting: &Setting, dial: u8) -> Option<(String, Value)> {
         (1, Domain::Number(least, _) | Domain::Bytes(least, _)) => least.into(),
         (_, Domain::Number(least, most) | Domain::Bytes(least, most)) => {
             let near = (0..4).map(|step| least.saturating_add(step));
-            let round = (0..=13).map(|log2| 1 << log2).chain([most.min(1 << 13)]);
+            let round =
+                (0..=HIGHEST_DIAL.ilog2()).map(|log2| 1 << log2).chain([most.min(HIGHEST_DIAL)]);
             let values: Vec<u64> =
                 near.chain(round).filter(|n| (least..=most).contains(n)).collect();
             (*values.get(pick.checked_rem(values.len())?)?).into()
