@@ -6,6 +6,7 @@
 mod hostile_os;
 mod monitor;
 mod schemes;
+mod settings;
 mod traces;
 
 use schemes::Family;
@@ -22,6 +23,7 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("log_hash", |input| Family::LogHash.fuzz(input)),
     ("address_hiding", |input| Family::AddressHiding.fuzz(input)),
     ("traces", traces::fuzz),
+    ("settings", settings::fuzz),
     ("hostile_os", hostile_os::fuzz),
     ("monitor", monitor::fuzz),
 ];

@@ -140,7 +140,14 @@ impl<T: Time> Batched<T> for Flawed {
         lines.try_for_each(|(line, into)| self.load(bus, line, into, at))
     }
 
-    fn write(&mut self, bus: &mut Bus<T>, run: Run, bytes: &[u8], at: T) -> Result<(), Fault> {
+    fn write(
+        &mut self,
+        bus: &mut Bus<T>,
+        _: &Cache,
+        run: Run,
+        bytes: &[u8],
+        at: T,
+    ) -> Result<(), Fault> {
         let mut lines = run.lines().zip(bytes.chunks(self.lines.item_len()));
         lines.try_for_each(|(line, bytes)| self.store(bus, line, bytes, at))
     }

@@ -1,5 +1,6 @@
 //! The subcommands. Each is a module with its `Args`, whose doc comment is its help, and `run`.
 
+mod attack;
 mod completions;
 mod explain;
 mod inspect;
@@ -34,6 +35,7 @@ macro_rules! commands {
 commands! {
     Run => run,
     Explain => explain,
+    Attack => attack,
     Inspect => inspect,
     Record => record,
     List => list,

@@ -1,0 +1,133 @@
+//! `memward attack`.
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use indicatif::ProgressBar;
+use memward::Registry;
+use memward::scheme::Detection;
+use memward_attack::{Row, Threat};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::args::{JobsArgs, SchemeArgs};
+use crate::output::OutputArgs;
+use crate::table::{NONE, Table, count};
+
+const MAX_TRIALS: u64 = 1_000_000;
+
+const LEGEND: &str = "\
+detected  an integrity error, at the latest in the full check that ends the trial
+missed    wrong data and no error
+delay     accesses that passed from the backend's first wrong answer to the error
+";
+
+/// Attacks each scheme and counts what it detects; fails if that is less than it claims
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    schemes: SchemeArgs,
+    /// The number of trials of each attack on each scheme
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=MAX_TRIALS))]
+    trials: u64,
+    /// The seed of the keys, accesses and targets
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    #[command(flatten)]
+    jobs: JobsArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+pub(crate) fn run(args: Args, registry: &Registry) -> Result<ExitCode> {
+    let schemes = args.schemes.entries(registry)?;
+    let cells: Vec<_> = (schemes.iter())
+        .flat_map(|&scheme| Threat::ALL.iter().map(move |&threat| (scheme, threat)))
+        .collect();
+    let progress = ProgressBar::new(cells.len() as u64);
+    let rows = args.jobs.pool()?.install(|| {
+        (cells.par_iter())
+            .map(|(scheme, threat)| threat.measure(scheme, args.trials, args.seed))
+            .inspect(|_| progress.inc(1))
+            .collect::<Result<Vec<_>, _>>()
+    });
+    progress.finish_and_clear();
+    let rows = rows?;
+
+    let results: Vec<_> = rows.iter().map(Results::of).collect();
+    let printed =
+        args.output.print("results", &results, || format!("{}\n{LEGEND}", table(&results)));
+    // A reader that has gone must not turn a contradiction into a success.
+    check_claims(&rows)?;
+    printed.map(|()| ExitCode::SUCCESS)
+}
+
+#[derive(Serialize)]
+struct Results {
+    scheme: &'static str,
+    attack: &'static str,
+    trials: u64,
+    detected: u64,
+    missed: u64,
+    harmless: u64,
+    detected_after_wrong_data: u64,
+    mean_delay: Option<f64>,
+    max_delay: Option<u64>,
+    measured: Option<String>,
+    claimed: Option<String>,
+    contradicts_claims: bool,
+}
+
+impl Results {
+    fn of(row: &Row) -> Self {
+        let text = |detection: Option<Detection>| detection.as_ref().map(ToString::to_string);
+        Self {
+            scheme: row.scheme.name(),
+            attack: row.threat.name(),
+            trials: row.trials(),
+            detected: row.detected,
+            missed: row.missed,
+            harmless: row.harmless,
+            detected_after_wrong_data: row.late,
+            mean_delay: row.mean_delay(),
+            max_delay: row.max_delay,
+            measured: text(row.measured()),
+            claimed: text(row.threat.claim(row.scheme.protection())),
+            contradicts_claims: row.contradicts_claims(),
+        }
+    }
+}
+
+fn table(results: &[Results]) -> Table {
+    let counts = ["detected", "missed", "harmless", "mean delay", "max delay"];
+    let header = ["scheme", "attack"].into_iter().chain(counts).chain(["measured", "claimed", ""]);
+    let mut table = Table::new(header).numbers(2..7);
+    for row in results {
+        table.row([
+            row.scheme,
+            row.attack,
+            &count(row.detected),
+            &count(row.missed),
+            &count(row.harmless),
+            &row.mean_delay.map_or(NONE.into(), |mean| format!("{mean:.1}")),
+            &row.max_delay.map_or(NONE.into(), count),
+            row.measured.as_deref().unwrap_or(NONE),
+            row.claimed.as_deref().unwrap_or(NONE),
+            if row.contradicts_claims { "CONTRADICTED" } else { "" },
+        ]);
+    }
+    table
+}
+
+fn check_claims(rows: &[Row]) -> Result<()> {
+    let contradicted = || rows.iter().filter(|row| row.contradicts_claims());
+    let names: Vec<_> =
+        contradicted().map(|row| format!("{} under {}", row.scheme.name(), row.threat)).collect();
+    if !names.is_empty() {
+        let example = contradicted().find_map(|row| row.failure.clone());
+        let example = example.map(|failure| format!("\n{}", failure.shrink())).unwrap_or_default();
+        bail!("claims are contradicted by {}{}", names.join(", "), example.trim_end());
+    }
+    Ok(())
+}
