@@ -131,3 +131,52 @@ fn check_claims(rows: &[Row]) -> Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+    use memward::ConfigError;
+    use memward::scheme::*;
+
+    static BOASTFUL: Entry = Entry::new("boastful", "Stores lines as they are", &build)
+        .with_protection(Protection::new(Secrecy::None, Detection::Caught, Detection::Missed));
+
+    struct Bare(Region);
+
+    fn build(setup: &mut Setup) -> Result<Bare, ConfigError> {
+        Ok(Bare(setup.layout.add(Kind::DATA, setup.lines, setup.line.bytes())?))
+    }
+
+    impl<T: Time> Scheme<T> for Bare {
+        fn fetch(
+            &mut self,
+            bus: &mut Bus<T>,
+            _: &mut Cache,
+            line: Line,
+            into: &mut [u8],
+            at: T,
+        ) -> Result<Fetched<T>, Fault> {
+            bus.read(&self.0, line.0, into, at).map(|_| Fetched::new(Ready::at(at)))
+        }
+
+        fn evict(
+            &mut self,
+            bus: &mut Bus<T>,
+            cache: &mut Cache,
+            line: Line,
+            slot: Slot,
+            at: T,
+        ) -> Result<(), Fault> {
+            bus.write(&self.0, line.0, cache.bytes(slot), at).map(drop)
+        }
+    }
+
+    #[test]
+    fn a_false_claim_fails_with_a_script_that_replays() {
+        let cli = crate::Cli::parse_from(["memward", "attack", "--scheme=boastful", "--trials=3"]);
+        let error = cli.command.run(&Registry::builtin().with(&BOASTFUL)).unwrap_err().to_string();
+        assert!(error.starts_with("claims are contradicted by boastful under spoof, "), "{error}");
+        let script = &error[error.find("script 1").unwrap()..];
+        assert!(script.parse::<memward_attack::Script>().unwrap().run(&BOASTFUL).is_err());
+    }
+}
