@@ -1,5 +1,6 @@
 //! The `memward` binary, as a user runs it.
 
+mod attack;
 mod reference;
 mod run;
 

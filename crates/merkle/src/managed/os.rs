@@ -84,6 +84,6 @@ impl Os for HonestOs {
             above = above.parent();
         }
         // Descend, checking each pair against the one before.
-        (above.depth + 1..=node.depth).try_for_each(|depth| processor.hash_check(depth))
+        (above.depth..node.depth).try_for_each(|parent| processor.hash_check(parent + 1))
     }
 }
