@@ -102,19 +102,23 @@ pub(crate) struct TraceArgs {
     /// Skips and counts lines that are no record
     #[arg(long)]
     skip_bad_lines: bool,
-    /// The seed of workloads, keys and random placement
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    pub(crate) seed: u64,
+    /// The seed of workloads, keys and random placement [default: 0]
+    #[arg(long, value_name = "N")]
+    pub(crate) seed: Option<u64>,
 }
 
 impl TraceArgs {
     pub(crate) fn open(&self, path: &Path) -> Result<Trace> {
+        Ok(Trace::open(path, &self.options())?)
+    }
+
+    pub(crate) fn options(&self) -> Options {
         let mut options = Options::default();
         options.format = self.trace_format;
         options.position = self.trace_position;
         options.skip_bad_lines = self.skip_bad_lines;
-        options.seed = self.seed;
-        Ok(Trace::open(path, &options)?)
+        options.seed = self.seed.unwrap_or(0);
+        options
     }
 }
 

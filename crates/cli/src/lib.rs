@@ -16,9 +16,9 @@ mod args;
 mod commands;
 mod output;
 mod progress;
+mod report;
 mod table;
 
-use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -40,14 +40,10 @@ pub fn main(registry: Registry) -> ExitCode {
     match Cli::parse().command.run(&registry) {
         Ok(status) => status,
         // The reader, such as `head`, has all it wants.
-        Err(error) if is_broken_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");
             ExitCode::FAILURE
         }
     }
-}
-
-fn is_broken_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe)
 }

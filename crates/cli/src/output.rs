@@ -46,6 +46,15 @@ pub(crate) fn print(text: &str) -> Result<()> {
     Ok(out.write_all(text.as_bytes()).and_then(|()| out.flush())?)
 }
 
+/// For a command that has more to do or to say once its reader has gone.
+pub(crate) fn ignore_closed_pipe(printed: Result<()>) -> Result<()> {
+    printed.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })
+}
+
+pub(crate) fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
 /// The fields of `body` and the schema's version, as one JSON document.
 pub(crate) fn json(body: &impl Serialize) -> Result<String> {
     #[derive(Serialize)]

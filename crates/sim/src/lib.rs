@@ -30,6 +30,8 @@ mod machine;
 mod request;
 mod results;
 mod simulate;
+pub mod sweep;
+mod toml_file;
 
 pub use error::Error;
 pub use explain::{Event, Explanation, Miss, Unit, explain};

@@ -7,7 +7,9 @@ mod inspect;
 mod list;
 mod machine;
 mod record;
+mod report;
 mod run;
+mod sweep;
 
 use std::process::ExitCode;
 
@@ -34,6 +36,8 @@ macro_rules! commands {
 // In the order of the help text.
 commands! {
     Run => run,
+    Sweep => sweep,
+    Report => report,
     Explain => explain,
     Attack => attack,
     Inspect => inspect,

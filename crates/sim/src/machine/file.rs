@@ -1,18 +1,14 @@
 //! Machines as TOML files.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use memward::Registry;
 use toml::{Table, Value};
 
 use super::{Machine, keys, text};
-use crate::Error;
-
-/// The longest machine file.
-const MAX_LEN: u64 = 1 << 20;
+use crate::{Error, toml_file};
 
 impl Machine {
     /// The name and the commented TOML text of each built-in machine, the default first. The
@@ -67,11 +63,7 @@ impl Machine {
     }
 
     fn apply(&mut self, name: &str, text: &str) -> Result<(), String> {
-        let mut table: Table = text.parse().map_err(|error: toml::de::Error| {
-            let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
-            let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
-            format!("line {line}: {}", error.message().trim_end())
-        })?;
+        let mut table: Table = toml_file::parse(text)?;
         if table.is_empty() {
             return Err("the file holds no settings".into());
         }
@@ -84,19 +76,8 @@ impl Machine {
             Some(other) => return Err(format!("name: {other} is not a string")),
             None => name.to_owned(),
         };
-        table.iter().try_for_each(|(key, value)| self.apply_value(key, value))
-    }
-
-    fn apply_value(&mut self, key: &str, value: &Value) -> Result<(), String> {
-        let result = match value {
-            Value::Table(table) => {
-                let apply = |(inner, value)| self.apply_value(&format!("{key}.{inner}"), value);
-                return table.iter().try_for_each(apply);
-            }
-            Value::String(text) => self.set(key, text),
-            other => self.set(key, &other.to_string()),
-        };
-        result.map_err(|error| error.to_string())
+        let set = |(key, value): (String, _)| self.set(&key, &toml_file::typed(value));
+        toml_file::leaves(&table).into_iter().try_for_each(set).map_err(|error| error.to_string())
     }
 }
 
@@ -119,13 +100,7 @@ fn read(path: &Path) -> Result<String, String> {
         }
         _ => error.to_string(),
     })?;
-    let mut bytes = Vec::new();
-    let decoded = DecodeReaderBytesBuilder::new().build(file);
-    decoded.take(MAX_LEN + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
-    match bytes.len() as u64 > MAX_LEN {
-        true => Err("a machine file may be at most 1 MiB long".into()),
-        false => Ok(String::from_utf8_lossy(&bytes).into_owned()),
-    }
+    toml_file::read(file)
 }
 
 /// A scheme's name, and so its keys, may hold characters that a bare TOML key may not.

@@ -8,11 +8,13 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use memward::Registry;
+use memward_sim::sweep::Results;
 use memward_sim::{Options, simulate};
 
 use crate::args::{JobsArgs, MachineArgs, SchemeArgs, TraceArgs, count};
 use crate::output::{self, Form, OutputArgs};
 use crate::progress::ProgressLine;
+use crate::report::ReportFile;
 
 /// Compares schemes on traces
 #[derive(Debug, clap::Args)]
@@ -37,6 +39,9 @@ pub(crate) struct Args {
     trace: TraceArgs,
     #[command(flatten)]
     output: OutputArgs,
+    /// Writes an HTML report, with its charts as SVG and its numbers as CSV in FILE-files/
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<ReportFile>,
     /// Writes the bus traffic of one scheme on one trace as a Ramulator memory trace
     #[arg(long, value_name = "FILE")]
     bus_trace: Option<PathBuf>,
@@ -52,10 +57,12 @@ pub(crate) fn run(args: Args, registry: &Registry) -> Result<ExitCode> {
     options.baseline = registry.get(&args.baseline)?;
     options.warmup = args.warmup;
     options.limit = args.limit;
-    options.seed = args.trace.seed;
+    options.seed = args.trace.options().seed;
     options.bus_trace = args.bus_trace.clone();
 
-    let (pool, mut runs) = (args.jobs.pool()?, Vec::new());
+    args.report.iter().try_for_each(ReportFile::prepare)?;
+
+    let (pool, mut runs, mut warnings) = (args.jobs.pool()?, Vec::new(), Vec::new());
     for path in &args.traces {
         let mut trace = args.trace.open(path)?;
         let comparison = pool.install(|| {
@@ -65,9 +72,16 @@ pub(crate) fn run(args: Args, registry: &Registry) -> Result<ExitCode> {
         comparison.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
         if args.output.form == Form::Table {
             let gap = if runs.is_empty() { "" } else { "\n" };
-            output::print(&format!("{gap}{}", tables::of_trace(&comparison.runs)))?;
+            let printed = output::print(&format!("{gap}{}", tables::of_trace(&comparison.runs)));
+            if args.report.is_some() { output::ignore_closed_pipe(printed) } else { printed }?;
         }
         runs.extend(comparison.runs);
+        warnings.extend(comparison.warnings);
+    }
+    if let Some(report) = &args.report {
+        let mut results = Results::of_runs("The cost of protecting memory", &runs);
+        results.warnings = warnings;
+        report.write(&results, registry)?;
     }
     args.output.print("runs", &runs, || tables::summary(&runs, schemes.len()))?;
     Ok(ExitCode::SUCCESS)

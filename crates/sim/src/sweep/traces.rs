@@ -1,0 +1,155 @@
+//! The traces of an experiment: where they are, what they are called and what they hold.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use hashbrown::{HashMap, HashSet};
+use memward_trace::{Options, Trace, Workload};
+
+use super::file::TraceEntry;
+use super::{Cause, distinct};
+
+/// One file or workload. Those of one name are weighted parts of one trace, as SimPoints are.
+#[derive(Debug)]
+pub(super) struct Slice {
+    pub(super) name: String,
+    /// The path as the user wrote it.
+    pub(super) source: String,
+    pub(super) weight: f64,
+    /// Stands for its content and for how that is read.
+    pub(super) fingerprint: String,
+    path: PathBuf,
+    options: Options,
+    /// A file's length and time when the fingerprint was taken.
+    stamp: Option<(u64, SystemTime)>,
+}
+
+impl Slice {
+    /// Opens each of `entries` once, to find what is wrong with it. Paths start at `folder`.
+    pub(super) fn all(
+        entries: &[TraceEntry],
+        folder: &Path,
+        defaults: &Options,
+    ) -> Result<Vec<Self>, Cause> {
+        let short = short_names(entries.iter().map(|entry| entry.path.as_str()));
+        let names = entries.iter().map(|entry| entry.name.as_ref().unwrap_or(&short[&*entry.path]));
+        check_weights(entries.iter().zip(names.clone()))?;
+        let slice = |(entry, name): (_, &String)| Self::new(entry, name.clone(), folder, defaults);
+        entries.iter().zip(names).map(slice).collect()
+    }
+
+    pub(super) fn open(&self) -> Result<Trace, memward_trace::Error> {
+        Trace::open(&self.path, &self.options)
+    }
+
+    /// A result must not be stored under the fingerprint of other content.
+    pub(super) fn check_unchanged(&self) -> Result<(), Cause> {
+        match self.stamp.is_none() || self.stamp == stamp(&self.path).ok() {
+            true => Ok(()),
+            false => Err(format!("{} changed during the sweep", self.source).into()),
+        }
+    }
+
+    fn new(
+        entry: &TraceEntry,
+        name: String,
+        folder: &Path,
+        defaults: &Options,
+    ) -> Result<Self, Cause> {
+        let mut options = defaults.clone();
+        options.format = entry.format.as_deref().map(str::parse).transpose()?.or(options.format);
+        let position = entry.position.as_deref().map(str::parse).transpose()?;
+        options.position = position.or(options.position);
+        options.skip_bad_lines |= entry.skip_bad_lines;
+
+        let source = entry.path.clone();
+        let is_workload = Workload::is_named_by(&source);
+        let path = if is_workload { PathBuf::from(&source) } else { folder.join(&source) };
+        if source == "-" || !is_workload && path.exists() && !path.is_file() {
+            let need = "a sweep reads each trace many times, so it must be a file";
+            return Err(format!("{source}: {need}").into());
+        }
+        Trace::open(&path, &options)?;
+        let (stamp, content) = match is_workload {
+            true => (None, source.clone()),
+            false => (Some(stamp(&path)?), digest(&path)?),
+        };
+        let (fingerprint, weight) = (format!("{content} {options:?}"), entry.weight.unwrap_or(1.0));
+        Ok(Self { name, source, weight, fingerprint, path, options, stamp })
+    }
+}
+
+/// The BLAKE3 hash of a file, in hexadecimal.
+pub(super) fn digest(path: &Path) -> io::Result<String> {
+    Ok(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize().to_string())
+}
+
+/// What charts call each of `sources`: as little of it as tells it from the others.
+pub(super) fn short_names<'a>(sources: impl Iterator<Item = &'a str>) -> HashMap<&'a str, String> {
+    let sources = distinct(sources);
+    let mut uses = HashMap::<_, usize>::new();
+    sources.iter().flat_map(|source| shortenings(source)).for_each(|name| {
+        *uses.entry(name).or_default() += 1;
+    });
+    let name = |source| shortenings(source).into_iter().find(|name| uses[name] == 1);
+    sources.into_iter().map(|source| (source, name(source).unwrap_or(source).into())).collect()
+}
+
+/// Ways to name `source`, the shortest first.
+fn shortenings(source: &str) -> Vec<&str> {
+    let path = Path::new(source);
+    let names = match source.split_once(':').filter(|_| Workload::is_named_by(path)) {
+        Some((_, workload)) => [workload.split(',').next(), Some(workload)],
+        None => [path.file_stem(), path.file_name()].map(|name| name?.to_str()),
+    };
+    distinct(names.into_iter().flatten().chain([source]))
+}
+
+fn check_weights<'a>(
+    entries: impl Iterator<Item = (&'a TraceEntry, &'a String)>,
+) -> Result<(), String> {
+    let (mut weighted, mut seen) = (HashMap::new(), HashSet::new());
+    for (TraceEntry { path, weight, name: given, .. }, name) in entries {
+        if !seen.insert((name, path)) {
+            return Err(format!("{path} is listed twice"));
+        }
+        if weight.is_some_and(|weight| !(weight > 0.0 && weight <= 1e15)) {
+            return Err(format!("{path}: a weight must be above 0 and at most 1e15"));
+        }
+        if weight.is_some() && given.is_none() {
+            return Err(format!("{path} has a weight, so it needs the `name` of its program"));
+        }
+        let earlier = weighted.insert(name, weight.is_some());
+        if earlier.is_some_and(|earlier| !earlier || weight.is_none()) {
+            return Err(format!("several traces are named {name}; give each of them a weight"));
+        }
+    }
+    Ok(())
+}
+
+fn stamp(path: &Path) -> io::Result<(u64, SystemTime)> {
+    let metadata = fs::metadata(path)?;
+    Ok((metadata.len(), metadata.modified()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_short_but_distinct() {
+        let cases = [
+            ("spec/403.gcc.gz", "403.gcc"),
+            ("a/sort.din", "a/sort.din"),
+            ("b/sort.din", "b/sort.din"),
+            ("sort.xdin", "sort.xdin"),
+            ("workload:chase,length=1k", "chase"),
+            ("workload:random,writes=0", "random,writes=0"),
+            ("workload:random,writes=1", "random,writes=1"),
+        ];
+        let names = short_names(cases.iter().map(|&(source, _)| source));
+        cases.iter().for_each(|(source, name)| assert_eq!(&names[source], name));
+    }
+}
