@@ -3,6 +3,7 @@
 use alloc::collections::BTreeSet;
 use alloc::vec;
 use alloc::vec::Vec;
+use core::fmt;
 
 use memward_core::{
     Arrival, Bus, ConfigError, Evidence, Fault, Key, Layout, Line, Region, Run, Stamp, StampFormat,
@@ -96,7 +97,6 @@ impl Chunks for Region {
 /// Methods fail with [`Fault::Tampered`] if the logs or a stamp are wrong. After
 /// [`Fault::Backend`] nothing has been logged, and the call may be repeated. After any other
 /// fault the checker must not be used again.
-#[derive(Debug)]
 pub struct LogChecker {
     shape: LogShape,
     read_hash: MultisetHash,
@@ -289,6 +289,12 @@ impl LogChecker {
             first: Line(first),
             count: (self.shape.chunks - first).min(self.shape.page as u64) as usize,
         }
+    }
+}
+
+impl fmt::Debug for LogChecker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LogChecker").field("shape", &self.shape).finish_non_exhaustive()
     }
 }
 

@@ -2,6 +2,7 @@
 
 use alloc::vec;
 use alloc::vec::Vec;
+use core::fmt;
 
 use memward_core::{BLOCK_LEN, CipherFailed, ConfigError, Key, Keys, Nonce};
 use memward_mac::{LineMac, Pmac};
@@ -68,10 +69,8 @@ impl PartialEq for Digest {
 impl Eq for Digest {}
 
 /// Hashes messages of one length, each followed by its position.
-#[derive(Debug)]
 pub struct NodeHash(Keyed);
 
-#[derive(Debug)]
 enum Keyed {
     Aes(Pmac),
     /// With room to put a message and its position side by side.
@@ -131,5 +130,11 @@ impl NodeHash {
             Keyed::Blake3(key, message) => key.expose().len() + message.len(),
             Keyed::Sha256 => 0,
         }
+    }
+}
+
+impl fmt::Debug for NodeHash {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("NodeHash").finish_non_exhaustive()
     }
 }

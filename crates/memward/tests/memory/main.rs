@@ -1,5 +1,14 @@
 //! `Memory` as an embedder sees it, a module for each topic.
 
 mod byte_array;
+mod cipher;
+mod failure;
 mod hiding;
+mod logs;
+mod pads;
+mod reference;
+mod scale;
+mod settings;
 mod support;
+mod trees;
+mod verification;

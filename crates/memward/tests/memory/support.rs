@@ -1,20 +1,122 @@
 //! What the topics share.
 
-use memward::scheme::Entry;
-use memward::{Backend, Config, Memory, SparseRam};
-use memward_core::{Key, Keys};
+use std::ops::Range;
+
+use memward::backend::Extent;
+use memward::scheme::{Entry, Kind, Protection};
+use memward::{Address, Backend, Config, Memory, Registry, SparseRam};
+use memward_core::{Key, Keys, Random};
 
 /// The entry's scheme, opted in if it must be.
 pub(crate) fn config(entry: &'static Entry, size: u64) -> Config {
     Config::new(size).scheme(entry).allow_deferred_checks()
 }
 
+/// The built-in schemes whose claims pass `test`.
+pub(crate) fn claiming(test: impl Fn(Protection) -> bool) -> Vec<&'static Entry> {
+    let entries: Vec<_> = Registry::builtin().entries().filter(|e| test(e.protection())).collect();
+    assert!(!entries.is_empty());
+    entries
+}
+
+/// The same numbers every time.
+pub(crate) fn random() -> Random {
+    Keys::new(Key::from_bytes(&[1; 32])).random("test")
+}
+
 /// A memory with fixed keys over `backend`.
 pub(crate) fn over<B: Backend>(backend: B, config: &Config) -> Memory<B> {
-    let mut rng = Keys::new(Key::from_bytes(&[1; 32])).random("test");
-    Memory::with_rng(backend, config, &mut rng).unwrap()
+    Memory::with_rng(backend, config, &mut random()).unwrap()
 }
 
 pub(crate) fn sparse(config: &Config) -> Memory<SparseRam> {
     over(SparseRam::new(config.backend_len().unwrap()), config)
+}
+
+pub(crate) fn spied(config: &Config) -> Memory<Spy> {
+    over(Spy::new(config), config)
+}
+
+/// Where the item at `index` of the first region of `kind` lies.
+pub(crate) fn item<B: Backend>(memory: &Memory<B>, kind: Kind, index: u64) -> Extent {
+    memory.layout().regions().iter().find(|region| region.kind() == kind).unwrap().item(index)
+}
+
+/// Flips the lowest bit of that item.
+pub(crate) fn spoil(memory: &mut Memory<Spy>, kind: Kind, index: u64) {
+    let extent = item(memory, kind, index);
+    memory.backend_mut().alter(extent, |bytes| bytes[0] ^= 1);
+}
+
+/// A backend that notes what is asked of it, and refuses chosen writes after it has seen them.
+pub(crate) struct Spy {
+    pub(crate) ram: SparseRam,
+    pub(crate) round_trips: usize,
+    pub(crate) reads: Vec<Extent>,
+    pub(crate) writes: Vec<(Address, Vec<u8>)>,
+    /// Indices into `writes`.
+    pub(crate) refused: Range<usize>,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("write {0} was refused")]
+pub(crate) struct Refused(pub(crate) usize);
+
+impl Spy {
+    pub(crate) fn new(config: &Config) -> Self {
+        let ram = SparseRam::new(config.backend_len().unwrap());
+        Self { ram, round_trips: 0, reads: Vec::new(), writes: Vec::new(), refused: 0..0 }
+    }
+
+    /// Changes stored bytes behind the memory's back, and returns what they were.
+    pub(crate) fn alter(&mut self, extent: Extent, change: impl FnOnce(&mut [u8])) -> Vec<u8> {
+        let mut bytes = vec![0; extent.len];
+        self.ram.read(extent.at, &mut bytes).unwrap();
+        let before = bytes.clone();
+        change(&mut bytes);
+        self.ram.write(extent.at, &bytes).unwrap();
+        before
+    }
+
+    /// Forgets what it has noted.
+    pub(crate) fn reset(&mut self) {
+        (self.round_trips, self.reads, self.writes) = Default::default();
+    }
+
+    pub(crate) fn was_written(&self, extent: Extent) -> bool {
+        self.writes.iter().any(|(at, bytes)| (*at..*at + bytes.len() as u64).contains(&extent.at))
+    }
+}
+
+impl Backend for Spy {
+    type Error = Refused;
+
+    fn size(&self) -> u64 {
+        self.ram.size()
+    }
+
+    fn read(&mut self, at: Address, into: &mut [u8]) -> Result<(), Refused> {
+        self.read_extents(&[Extent { at, len: into.len() }], into)
+    }
+
+    fn read_extents(&mut self, extents: &[Extent], into: &mut [u8]) -> Result<(), Refused> {
+        self.round_trips += 1;
+        self.reads.extend(extents);
+        self.ram.read_extents(extents, into).unwrap();
+        Ok(())
+    }
+
+    fn write(&mut self, at: Address, bytes: &[u8]) -> Result<(), Refused> {
+        let index = self.writes.len();
+        self.writes.push((at, bytes.to_vec()));
+        if self.refused.contains(&index) {
+            return Err(Refused(index));
+        }
+        self.ram.write(at, bytes).unwrap();
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<(), Refused> {
+        Ok(())
+    }
 }

@@ -38,8 +38,12 @@ impl Key {
     pub(super) fn counter_mode(self, first: Block, bytes: &[u8]) -> Vec<u8> {
         let (mut bytes, first) = (bytes.to_vec(), &first.into());
         match self.aes256 {
-            true => ctr::Ctr128BE::<Aes256>::new(&self.bytes.into(), first).apply_keystream(&mut bytes),
-            false => ctr::Ctr128BE::<Aes128>::new(&self.half().into(), first).apply_keystream(&mut bytes),
+            true => {
+                ctr::Ctr128BE::<Aes256>::new(&self.bytes.into(), first).apply_keystream(&mut bytes)
+            }
+            false => {
+                ctr::Ctr128BE::<Aes128>::new(&self.half().into(), first).apply_keystream(&mut bytes)
+            }
         }
         bytes
     }
@@ -66,8 +70,14 @@ impl Key {
     pub(super) fn pmac(self, body: &[u8], last: Block) -> Block {
         let message = [body, &last].concat();
         let tag = match self.aes256 {
-            true => pmac::Pmac::<Aes256>::new(&self.bytes.into()).chain_update(message).finalize().into_bytes(),
-            false => pmac::Pmac::<Aes128>::new(&self.half().into()).chain_update(message).finalize().into_bytes(),
+            true => pmac::Pmac::<Aes256>::new(&self.bytes.into())
+                .chain_update(message)
+                .finalize()
+                .into_bytes(),
+            false => pmac::Pmac::<Aes128>::new(&self.half().into())
+                .chain_update(message)
+                .finalize()
+                .into_bytes(),
         };
         tag.into()
     }

@@ -34,7 +34,11 @@ impl<'a> Image<'a> {
     pub(super) fn tagged_lines(&mut self, prefix: &str) -> (Items<'a>, Items<'a>) {
         let (line, tag) = (self.line, self.number(&format!("{prefix}.tag")));
         if self.setting(&format!("{prefix}.tag_placement")) == "inline".into() {
-            return self.region(self.lines, line + tag).iter().map(|item| item.split_at(line)).unzip();
+            return self
+                .region(self.lines, line + tag)
+                .iter()
+                .map(|item| item.split_at(line))
+                .unzip();
         }
         (self.stored_lines(), self.region(self.lines, tag))
     }
@@ -42,7 +46,10 @@ impl<'a> Image<'a> {
     pub(super) fn stamps(&mut self, bits: usize) -> Vec<u128> {
         let len = bits.div_ceil(8);
         let group = (self.number("stamps.group").min(self.number("stamps.buffer")) / len).max(1);
-        self.region(self.lines.next_multiple_of(group), len).into_iter().map(little_endian).collect()
+        self.region(self.lines.next_multiple_of(group), len)
+            .into_iter()
+            .map(little_endian)
+            .collect()
     }
 
     pub(super) fn setting(&self, key: &str) -> Value {

@@ -15,7 +15,10 @@ pub(super) fn decode(image: &mut Image) -> Lines {
         "xom" => {
             let sealed = address_tagged(image, "xom");
             let written = sealed.iter().map(|sealed| !is_zero(sealed));
-            written.enumerate().map(|(a, written)| written.then(|| cbc(image, a, 0, sealed[a]))).collect()
+            written
+                .enumerate()
+                .map(|(a, written)| written.then(|| cbc(image, a, 0, sealed[a])))
+                .collect()
         }
         "xts+mac" => {
             let sealed = address_tagged(image, "xts");
@@ -54,9 +57,9 @@ fn pair(image: &mut Image, name: &str) -> Lines {
         None => Some(sealed[a].to_vec()),
         Some(0) => None,
         Some(vector) if cipher == "direct" => Some(cbc(image, a, vector, sealed[a])),
-        Some(stamp) => {
-            Some(epoch.derive("line pad").counter_mode(nonce(stamp, a * image.line / 16), sealed[a]))
-        }
+        Some(stamp) => Some(
+            epoch.derive("line pad").counter_mode(nonce(stamp, a * image.line / 16), sealed[a]),
+        ),
     };
     (0..image.lines).map(|a| open(a).filter(|_| written[a])).collect()
 }

@@ -123,7 +123,8 @@ fn compare(
     settings: &[(&str, Value)],
 ) -> Memory<Ram> {
     let config = config(entry, (line * lines) as u64).line(line).cache(4 * line).aes(aes);
-    let config: Config = settings.iter().fold(config, |all, (key, value)| all.set(key, value.clone()));
+    let config: Config =
+        settings.iter().fold(config, |all, (key, value)| all.set(key, value.clone()));
     let mut memory = over(Ram::new(config.backend_len().unwrap()), &config);
     let (mut expected, mut random) = (vec![0; line * lines], random());
     for step in 0..24 {

@@ -30,8 +30,10 @@ pub(super) fn decode(image: &mut Image) -> Lines {
             lines.extend(vec![None; slots * per_group]);
             continue;
         }
-        let body = key.derive("record").counter_mode(nonce(serial, c * chunk_len / 16), &record[8..]);
-        let [r, r_prime] = [&body[..3], &body[3..6]].map(|random| serial << 24 | big_endian(random));
+        let body =
+            key.derive("record").counter_mode(nonce(serial, c * chunk_len / 16), &record[8..]);
+        let [r, r_prime] =
+            [&body[..3], &body[3..6]].map(|random| serial << 24 | big_endian(random));
         for (g, slot) in (c * slots..).zip(body[6..].chunks(entry_len).take(slots)) {
             let (sealed, tag) = stored[c * slots + big_endian(slot) as usize].split_at(group_len);
             assert!(key.derive("tag").cbc_mac(nonce(r, g), sealed).starts_with(tag), "group {g}");

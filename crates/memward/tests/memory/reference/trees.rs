@@ -79,9 +79,11 @@ pub(super) fn counter_tree(image: &mut Image, tag_len: usize) -> Vec<u128> {
             assert!(version == 0 || is_tagged(level, j, version), "node {j} of level {level}");
             let (major, minors) = node.split_at(major_len);
             let bit = |i: usize| u128::from(minors[i / 8] >> (i % 8) & 1);
-            below.extend((0..arity).map(|k| match (0..bits).map(|i| bit(k * bits + i) << i).sum() {
-                minor if minor == 0 || version == 0 => 0,
-                minor => (little_endian(major) << 24) + minor,
+            below.extend((0..arity).map(|k| {
+                match (0..bits).map(|i| bit(k * bits + i) << i).sum::<u128>() {
+                    minor if minor == 0 || version == 0 => 0,
+                    minor => (little_endian(major) << 24) + minor,
+                }
             }));
         }
         versions = below;
