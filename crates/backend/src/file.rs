@@ -21,13 +21,20 @@ pub struct FileBackend {
 }
 
 impl FileBackend {
-    /// Creates a file of `size` zero bytes.
+    /// Creates a file of `size` zero bytes, durably.
     ///
     /// # Errors
     /// If the file exists already, or cannot be made.
     pub fn create(path: impl AsRef<Path>, size: u64) -> io::Result<Self> {
-        let file = File::create_new(path)?;
-        file.set_len(size)?;
+        let path = std::path::absolute(path)?;
+        let file = File::create_new(&path)?;
+        if let Err(error) = file.set_len(size).and_then(|()| file.sync_all()) {
+            // Left behind, it would be in the way of a second try.
+            return std::fs::remove_file(&path).and(Err(error));
+        }
+        // Syncing a file does not sync its name.
+        #[cfg(unix)]
+        path.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all())?;
         Self::from_file(file)
     }
 

@@ -19,16 +19,24 @@ extern crate alloc;
 extern crate std;
 
 mod adversary;
+#[cfg(feature = "embedded-storage")]
+mod embedded;
 #[cfg(feature = "std")]
 mod file;
+mod power_cut;
 mod prefetch;
 mod ram;
 mod recorder;
+mod shared;
 mod sparse;
 
 pub use adversary::{Adversary, AdversaryError, Moment, Trap};
+#[cfg(feature = "embedded-storage")]
+pub use embedded::{EmbeddedStorage, EmbeddedStorageError};
 #[cfg(feature = "std")]
 pub use file::FileBackend;
+pub use power_cut::{Power, PowerCut, PowerCutError};
 pub use ram::Ram;
 pub use recorder::{Record, Recorder};
+pub use shared::SharedMemory;
 pub use sparse::SparseRam;
