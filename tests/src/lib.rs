@@ -7,6 +7,7 @@ mod hostile_os;
 mod monitor;
 mod schemes;
 mod settings;
+pub mod store;
 mod traces;
 
 use schemes::Family;
@@ -22,6 +23,7 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("counter_tree", |input| Family::CounterTree.fuzz(input)),
     ("log_hash", |input| Family::LogHash.fuzz(input)),
     ("address_hiding", |input| Family::AddressHiding.fuzz(input)),
+    ("store", store::fuzz),
     ("traces", traces::fuzz),
     ("settings", settings::fuzz),
     ("hostile_os", hostile_os::fuzz),

@@ -38,6 +38,17 @@ pub enum Error<E> {
     },
 }
 
+impl<E> Error<E> {
+    /// Checks that `len` bytes at `offset` lie within a memory of `size` bytes.
+    #[inline]
+    pub(crate) fn check_range(offset: u64, len: usize, size: u64) -> Result<(), Self> {
+        match offset.checked_add(len as u64) {
+            Some(end) if end <= size => Ok(()),
+            _ => Err(Self::OutOfRange { offset, len, size }),
+        }
+    }
+}
+
 /// Where tampering was found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

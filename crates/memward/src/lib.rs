@@ -9,9 +9,12 @@ extern crate std;
 
 mod config;
 mod error;
+#[cfg(feature = "std")]
+pub mod io;
 mod memory;
 pub mod scheme;
 pub mod schemes;
+pub mod store;
 
 pub use config::Config;
 pub use error::{Error, SetupError, Tampering};
@@ -20,6 +23,7 @@ pub use memward_backend::{Ram, SparseRam};
 pub use memward_core::{Address, Aes, Backend, ConfigError, Key, Policy};
 pub use rand_core;
 pub use scheme::Registry;
+pub use store::Store;
 
 /// Untrusted memories, their wrappers, and what it takes to write one.
 pub mod backend {

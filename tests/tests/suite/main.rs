@@ -2,5 +2,6 @@
 
 mod exhaustive;
 mod matrix;
+mod power_cuts;
 mod scripts;
 mod seeds;

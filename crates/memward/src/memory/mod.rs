@@ -191,7 +191,7 @@ impl<B: Backend, M: Meter> Memory<B, M> {
     pub fn stats(&self) -> Stats {
         let tally = self.link.tally();
         Stats {
-            cache: self.engine.as_ref().map_or_else(|stop| stop.hits, |engine| engine.hits),
+            cache: self.hits(),
             metadata: tally.metadata(),
             traffic: tally.traffic_by_kind(&self.layout).collect(),
             events: tally.events().to_vec(),
@@ -257,6 +257,15 @@ impl<B: Backend, M: Meter> Memory<B, M> {
         })
     }
 
+    /// Fails every later call with `fault`. Dropping the engine wipes its keys and plaintext.
+    pub(crate) fn stop(&mut self, fault: Fault) {
+        self.engine = Err(Stop { fault, hits: self.hits() });
+    }
+
+    fn hits(&self) -> Hits {
+        self.engine.as_ref().map_or_else(|stop| stop.hits, |engine| engine.hits)
+    }
+
     #[inline]
     fn untimed(&mut self) -> Timed<'_, B, M> {
         self.at(Default::default())
@@ -264,10 +273,7 @@ impl<B: Backend, M: Meter> Memory<B, M> {
 
     #[inline]
     fn check_range(&self, offset: u64, len: usize) -> Result<(), Error<B::Error>> {
-        match offset.checked_add(len as u64) {
-            Some(end) if end <= self.size => Ok(()),
-            _ => Err(Error::OutOfRange { offset, len, size: self.size }),
-        }
+        Error::check_range(offset, len, self.size)
     }
 
     /// Every operation passes through here, so none gets past a failure.
@@ -287,9 +293,8 @@ impl<B: Backend, M: Meter> Memory<B, M> {
     fn fail(&mut self, fault: Fault) -> Error<B::Error> {
         let cause = self.link.take_error();
         let retryable = fault == Fault::Backend && cause.is_some();
-        if !retryable && let Ok(engine) = &self.engine {
-            // Dropping the engine wipes its keys and plaintext.
-            self.engine = Err(Stop { fault, hits: engine.hits });
+        if !retryable {
+            self.stop(fault);
         }
         match fault {
             Fault::Tampered(Evidence::Line(line)) => {

@@ -32,7 +32,7 @@ pub use xom::XOM;
 pub use xts::{XTS, XTS_MAC};
 
 use crate::scheme::Entry;
-pub(crate) use counter_mode::CACHE as COUNTER_CACHE;
+pub(crate) use counter_mode::{CACHE as COUNTER_CACHE, CounterMode};
 
 /// In the order of reports.
 pub(crate) static ALL: &[&Entry] = &[

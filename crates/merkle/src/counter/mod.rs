@@ -278,6 +278,12 @@ impl CounterTree {
         Ok(())
     }
 
+    /// Lets the trusted counter go on to `end`, which must have been reserved as for
+    /// [`resume`](Self::resume). No node has to be renewed.
+    pub fn extend_reservation(&mut self, end: u64) {
+        self.0.format.unspent.end = end.min(COUNTER_VALUES.end);
+    }
+
     /// The bytes of trusted heap that it holds.
     pub fn heap_size(&self) -> usize {
         let Counters { levels, mac, roots, ageing, previous, sealed, .. } = &self.0.format;

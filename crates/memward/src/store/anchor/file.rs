@@ -1,0 +1,58 @@
+//! An anchor in a file.
+
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+use memward_backend::FileBackend;
+use memward_core::Backend;
+
+use super::{ANCHOR_LEN, Anchor, MirroredAnchor};
+
+/// A block of the file system for each copy.
+const FILE_LEN: u64 = 8192;
+
+/// A [`MirroredAnchor`] in a file of 8 KiB, which it holds locked.
+///
+/// # Hazard
+/// The file is only as trustworthy as the place where it is kept. It serves where the adversary
+/// reaches the store but not this file, as with a store on a network share or a removable disk.
+/// Whoever can put back old copies of both rolls the store back unnoticed, and makes it use pads a
+/// second time. That goes for restoring a backup or a snapshot too.
+#[derive(Debug)]
+pub struct FileAnchor(MirroredAnchor<FileBackend>);
+
+impl FileAnchor {
+    /// Creates an empty anchor.
+    ///
+    /// # Errors
+    /// If the file exists already, or cannot be made.
+    pub fn create(path: impl AsRef<Path>) -> io::Result<Self> {
+        FileBackend::create(path, FILE_LEN).map(MirroredAnchor::new).map(Self)
+    }
+
+    /// Opens an anchor.
+    ///
+    /// # Errors
+    /// If the file cannot be opened for reading and writing, is in use, or is not an anchor.
+    pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
+        let file = FileBackend::open(&path)?;
+        if file.size() != FILE_LEN {
+            let (path, size) = (path.as_ref().display(), file.size());
+            let reason = std::format!("{path} is not an anchor: it has {size} bytes, not 8192");
+            return Err(io::Error::new(ErrorKind::InvalidData, reason));
+        }
+        Ok(Self(MirroredAnchor::new(file)))
+    }
+}
+
+impl Anchor for FileAnchor {
+    type Error = io::Error;
+
+    fn load(&mut self) -> io::Result<Option<[u8; ANCHOR_LEN]>> {
+        self.0.load()
+    }
+
+    fn store(&mut self, bytes: &[u8; ANCHOR_LEN]) -> io::Result<()> {
+        self.0.store(bytes)
+    }
+}

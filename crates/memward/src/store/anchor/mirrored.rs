@@ -1,0 +1,70 @@
+//! An anchor that survives a torn write.
+
+use memward_core::{Address, Backend};
+
+use super::{ANCHOR_LEN, Anchor};
+use crate::store::tag::{TAG_LEN, Tag};
+
+const COPY_LEN: usize = ANCHOR_LEN + TAG_LEN;
+
+/// An [`Anchor`] in *trusted* storage whose writes can be torn, such as on-chip flash.
+///
+/// It keeps two copies with checksums, at the start of each half of the storage, and replaces one
+/// after the other. So a power cut leaves the old value or the new, and later damage to one copy
+/// changes nothing. With no good copy it is empty.
+///
+/// The storage must hold 288 bytes or more, and its halves must not share a unit of erasure.
+#[derive(Clone, Debug)]
+pub struct MirroredAnchor<B>(B);
+
+impl<B: Backend> MirroredAnchor<B> {
+    /// An anchor in `storage`, which is not touched yet.
+    pub fn new(storage: B) -> Self {
+        Self(storage)
+    }
+
+    /// Gives the storage back.
+    pub fn into_inner(self) -> B {
+        self.0
+    }
+
+    /// The places of the copies. Too small a storage is left to refuse the second.
+    fn places(&self) -> [Address; 2] {
+        [Address(0), Address((self.0.size() / 2).max(COPY_LEN as u64))]
+    }
+
+    fn read(&mut self, at: Address) -> Result<Option<[u8; ANCHOR_LEN]>, B::Error> {
+        let mut copy = [0; COPY_LEN];
+        self.0.read(at, &mut copy)?;
+        let bytes = copy.as_chunks().0[0];
+        Ok((copy == with_checksum(&bytes)).then_some(bytes))
+    }
+}
+
+impl<B: Backend> Anchor for MirroredAnchor<B> {
+    type Error = B::Error;
+
+    fn load(&mut self) -> Result<Option<[u8; ANCHOR_LEN]>, B::Error> {
+        let [first, second] = self.places();
+        self.read(first)?.map_or_else(|| self.read(second), |bytes| Ok(Some(bytes)))
+    }
+
+    fn store(&mut self, bytes: &[u8; ANCHOR_LEN]) -> Result<(), B::Error> {
+        let mut places = self.places();
+        // The copy that a load would give goes last.
+        if self.read(places[0])?.is_some() {
+            places.reverse();
+        }
+        places.into_iter().try_for_each(|at| {
+            self.0.write(at, &with_checksum(bytes))?;
+            self.0.flush()
+        })
+    }
+}
+
+fn with_checksum(bytes: &[u8; ANCHOR_LEN]) -> [u8; COPY_LEN] {
+    let mut copy = [0; COPY_LEN];
+    copy[..ANCHOR_LEN].copy_from_slice(bytes);
+    copy[ANCHOR_LEN..].copy_from_slice(&Tag::checksum(bytes).0);
+    copy
+}

@@ -1,0 +1,100 @@
+//! A store in real files.
+
+use std::io::{BufRead, BufReader, ErrorKind};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+use std::{env, thread};
+
+use memward::backend::FileBackend;
+use memward::store::{FileAnchor, StoreError};
+use tempfile::TempDir;
+
+use super::*;
+
+/// Makes the kill test's program the writer, in the folder that it names.
+const WRITER: &str = "MEMWARD_TEST_WRITER";
+
+/// A process that is being started holds its parent's file locks for a moment, so these tests take
+/// turns.
+fn folder() -> (TempDir, MutexGuard<'static, ()>) {
+    static TURN: Mutex<()> = Mutex::new(());
+    (tempfile::tempdir().unwrap(), TURN.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
+fn create(folder: &Path, shape: &Shape) -> Store<FileBackend, FileAnchor> {
+    let file = FileBackend::create(folder.join("store"), shape.backend_len().unwrap()).unwrap();
+    Store::create(file, FileAnchor::create(folder.join("anchor")).unwrap(), &key(), shape).unwrap()
+}
+
+fn open(folder: &Path) -> Store<FileBackend, FileAnchor> {
+    let file = FileBackend::open(folder.join("store")).unwrap();
+    Store::open(file, FileAnchor::open(folder.join("anchor")).unwrap(), &key()).unwrap()
+}
+
+#[test]
+#[cfg(unix)]
+fn a_terabyte_takes_room_only_where_it_is_written() {
+    use std::os::unix::fs::MetadataExt;
+
+    let (folder, _alone) = folder();
+    put(&mut create(folder.path(), &Shape::new(1 << 40)), (1 << 40) - 3, b"end");
+    assert_eq!(read(&mut open(folder.path()), (1 << 40) - 4, 4), b"\0end");
+    assert!(folder.path().join("store").metadata().unwrap().blocks() * 512 < 1 << 20);
+}
+
+#[test]
+fn a_second_writer_a_short_file_and_a_mixed_up_path_are_refused() {
+    let (folder, _alone) = folder();
+    let (file, anchor) = (folder.path().join("store"), folder.path().join("anchor"));
+    let first = create(folder.path(), &Shape::new(1 << 20));
+    assert_eq!(FileBackend::open(&file).unwrap_err().kind(), ErrorKind::WouldBlock);
+    assert_eq!(FileAnchor::open(&anchor).unwrap_err().kind(), ErrorKind::WouldBlock);
+    drop(first);
+
+    std::fs::File::options().write(true).open(&file).unwrap().set_len(1 << 20).unwrap();
+    assert!(FileAnchor::open(&file).unwrap_err().to_string().contains("is not an anchor"));
+    let (file, anchor) = (FileBackend::open(file).unwrap(), FileAnchor::open(anchor).unwrap());
+    assert!(matches!(Store::open(file, anchor, &key()), Err(StoreError::Truncated { .. })));
+}
+
+#[test]
+fn a_killed_writer_leaves_its_last_commit() {
+    const PLACES: u64 = 40;
+    let place = |i: u64| i * 3_000_001;
+    let pattern = |round: u64| round.to_le_bytes().repeat(5000);
+    if let Some(folder) = env::var_os(WRITER) {
+        let mut store = open(folder.as_ref());
+        for round in u64::from_le_bytes(read(&mut store, 0, 8).try_into().unwrap()) + 1.. {
+            (0..PLACES).for_each(|i| store.write(place(i), &pattern(round)).unwrap());
+            store.commit().unwrap();
+            println!("\ncommitted {round}");
+        }
+    }
+
+    let (folder, _alone) = folder();
+    drop(create(folder.path(), &Shape::new(place(PLACES))));
+    for delay in [0, 1, 2, 3, 5, 8, 13, 21, 34, 55] {
+        let mut writer = Command::new(env::current_exe().unwrap());
+        writer.args([
+            "--exact",
+            "store::files::a_killed_writer_leaves_its_last_commit",
+            "--nocapture",
+        ]);
+        let mut writer = writer.env(WRITER, folder.path()).stdout(Stdio::piped()).spawn().unwrap();
+        let lines = BufReader::new(writer.stdout.take().unwrap()).lines();
+        let mut rounds =
+            lines.filter_map(|line| line.unwrap().strip_prefix("committed ")?.parse::<u64>().ok());
+        let first = rounds.next().unwrap();
+        thread::sleep(Duration::from_millis(delay));
+        writer.kill().unwrap();
+        assert!(!writer.wait().unwrap().success());
+        let reported = rounds.last().unwrap_or(first);
+
+        let mut store = open(folder.path());
+        let round = u64::from_le_bytes(read(&mut store, 0, 8).try_into().unwrap());
+        assert!(round == reported || round == reported + 1, "{round} after {reported}");
+        assert!((0..PLACES).all(|i| read(&mut store, place(i), 40_000) == pattern(round)));
+    }
+}
