@@ -1,14 +1,19 @@
 //! A hint to the host's cache.
 
-/// The host's cache line.
-pub(crate) const HOST_LINE: usize = 64;
+const HOST_LINE: usize = memward_core::AlignedBytes::ALIGNMENT;
 
 /// Starts loading `bytes` into the host's cache.
 #[inline]
 pub(crate) fn prefetch(bytes: &[u8]) {
-    // A sequential reader is followed by the hardware's own prefetcher after a few lines.
-    let head = &bytes[..bytes.len().min(8 * HOST_LINE)];
-    head.iter().step_by(HOST_LINE).chain(head.last()).for_each(hint);
+    let (Some(first), Some(last)) = (bytes.first(), bytes.last()) else { return };
+    hint(first);
+    hint(last);
+    // After a few lines, the hardware's own prefetcher follows a sequential reader.
+    let mut offset = HOST_LINE;
+    while offset + HOST_LINE < bytes.len().min(8 * HOST_LINE) {
+        hint(&bytes[offset]);
+        offset += HOST_LINE;
+    }
 }
 
 #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]

@@ -1,22 +1,16 @@
 //! Ordinary memory.
 
-use alloc::vec;
-use alloc::vec::Vec;
-use core::fmt;
 use core::ops::{Deref, DerefMut};
 
-use memward_core::{Address, Backend, Extent, OutOfBounds};
+use memward_core::{Address, AlignedBytes, Backend, Extent, OutOfBounds};
 
-use crate::prefetch::{HOST_LINE, prefetch};
+use crate::prefetch::prefetch;
 
 /// A backend on the heap, zeroed at first. It dereferences to its bytes.
 ///
 /// For a memory much larger than the part in use, see [`SparseRam`](crate::SparseRam).
-pub struct Ram {
-    bytes: Vec<u8>,
-    /// Where the aligned part of `bytes` starts, so that a line lies in one line of the host.
-    origin: usize,
-}
+#[derive(Clone, Debug)]
+pub struct Ram(AlignedBytes);
 
 impl Ram {
     /// Allocates `size` bytes.
@@ -24,11 +18,7 @@ impl Ram {
     /// # Panics
     /// Like a `Vec`, if that much cannot be allocated.
     pub fn new(size: u64) -> Self {
-        let size = usize::try_from(size).unwrap_or(usize::MAX);
-        let mut bytes = vec![0; size.saturating_add(HOST_LINE)];
-        let origin = bytes.as_ptr().addr().wrapping_neg() % HOST_LINE;
-        bytes.truncate(origin + size);
-        Self { bytes, origin }
+        Self(AlignedBytes::new(usize::try_from(size).unwrap_or(usize::MAX)))
     }
 }
 
@@ -55,6 +45,11 @@ impl Backend for Ram {
     }
 
     #[inline]
+    fn is_local(&self) -> bool {
+        true
+    }
+
+    #[inline]
     fn prefetch(&self, extent: Extent) {
         if let Ok(range) = OutOfBounds::range(extent.at, extent.len, self.len()) {
             prefetch(&self[range]);
@@ -67,27 +62,13 @@ impl Deref for Ram {
 
     #[inline]
     fn deref(&self) -> &[u8] {
-        &self.bytes[self.origin..]
+        &self.0
     }
 }
 
 impl DerefMut for Ram {
     #[inline]
     fn deref_mut(&mut self) -> &mut [u8] {
-        &mut self.bytes[self.origin..]
-    }
-}
-
-impl Clone for Ram {
-    fn clone(&self) -> Self {
-        let mut copy = Self::new(self.size());
-        copy.copy_from_slice(self);
-        copy
-    }
-}
-
-impl fmt::Debug for Ram {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Ram").field("size", &self.len()).finish_non_exhaustive()
+        &mut self.0
     }
 }

@@ -71,6 +71,11 @@ impl Backend for SparseRam {
     }
 
     #[inline]
+    fn is_local(&self) -> bool {
+        true
+    }
+
+    #[inline]
     fn prefetch(&self, extent: Extent) {
         let (number, range) = first_page(extent.at, extent.len);
         if let Some(page) = self.pages.get(&number) {

@@ -61,6 +61,14 @@ pub trait Backend {
     /// If some may not be.
     fn flush(&mut self) -> Result<(), Self::Error>;
 
+    /// Whether a read costs no more than a miss in the host's cache. If so, a scheme may hint at
+    /// what it wants and read it piece by piece, working in between. Otherwise, as by default, it
+    /// makes few round trips.
+    #[inline]
+    fn is_local(&self) -> bool {
+        false
+    }
+
     /// Hints that `extent` will be wanted soon. The default does nothing.
     #[inline]
     fn prefetch(&self, extent: Extent) {
@@ -75,9 +83,6 @@ pub trait Backend {
     /// As for [`read`](Self::read).
     #[inline]
     fn read_extents(&mut self, extents: &[Extent], mut into: &mut [u8]) -> Result<(), Self::Error> {
-        for &extent in extents.iter().skip(1) {
-            self.prefetch(extent);
-        }
         for extent in extents {
             let (part, rest) = into.split_at_mut(extent.len);
             self.read(extent.at, part)?;
@@ -165,6 +170,10 @@ impl<B: Backend + ?Sized> Backend for &mut B {
 
     fn flush(&mut self) -> Result<(), B::Error> {
         B::flush(self)
+    }
+
+    fn is_local(&self) -> bool {
+        B::is_local(self)
     }
 
     fn prefetch(&self, extent: Extent) {

@@ -2,16 +2,19 @@
 
 use core::fmt;
 
+use crate::layout::Route;
+use crate::link::Wire;
 use crate::{
-    Arrival, Backend, Blocks, Cycles, Direction, Extent, Fault, Gather, Meter, Placement, Region,
-    Tally, Time, Transfer,
+    Arrival, Blocks, Cycles, Direction, Extent, Fault, Gather, Meter, Placement, Region, Tally,
+    Time, Transfer,
 };
 
 /// Moves bytes to and from the backend, counts them, and tells the meter of all work done.
 ///
 /// Each method takes the time at which its inputs are ready and returns the time at which it ends.
 pub struct Bus<'a, T: Time> {
-    backend: &'a mut dyn Backend<Error = Fault>,
+    backend: &'a mut dyn Wire,
+    local: bool,
     meter: &'a mut dyn Meter<Time = T>,
     tally: &'a mut Tally,
     counting: bool,
@@ -22,18 +25,19 @@ pub struct Bus<'a, T: Time> {
 impl<'a, T: Time> Bus<'a, T> {
     #[inline]
     pub(crate) fn new(
-        backend: &'a mut dyn Backend<Error = Fault>,
+        backend: &'a mut dyn Wire,
+        local: bool,
         meter: &'a mut dyn Meter<Time = T>,
         tally: &'a mut Tally,
     ) -> Self {
-        Self { backend, meter, tally, counting: true, background: false, blocking: false }
+        Self { backend, local, meter, tally, counting: true, background: false, blocking: false }
     }
 
     /// Fills `into` with the items of `region` from `first` on.
     ///
     /// # Errors
     /// [`Fault::Backend`] if the backend fails.
-    #[inline]
+    #[inline(always)]
     pub fn read(
         &mut self,
         region: &Region,
@@ -41,14 +45,11 @@ impl<'a, T: Time> Bus<'a, T> {
         into: &mut [u8],
         at: T,
     ) -> Result<Arrival<T>, Fault> {
-        let (mut done, mut arrival) = (0, None);
-        for extent in region.extents(first, into.len()) {
-            self.backend.read(extent.at, &mut into[done..][..extent.len])?;
-            done += extent.len;
-            let this = self.transfer(region, extent, Direction::Read, at);
-            arrival = Some(Arrival { last: this.last, ..arrival.unwrap_or(this) });
-        }
-        Ok(arrival.unwrap_or(Arrival::at(at)))
+        let Some(extent) = region.extent(first, into.len()) else {
+            return self.read_apart(region, first, into, at);
+        };
+        self.backend.read(extent.at, into)?;
+        Ok(self.transfer(region.route, extent, Direction::Read, at))
     }
 
     /// Reads all that `gather` lists in one round trip.
@@ -59,7 +60,7 @@ impl<'a, T: Time> Bus<'a, T> {
     pub fn gather(&mut self, gather: &mut Gather, at: T) -> Result<(), Fault> {
         let (extents, into) = gather.request();
         self.backend.read_extents(extents, into)?;
-        gather.account(|region, extent| self.transfer(region, extent, Direction::Read, at));
+        gather.account(|route, extent| self.transfer(route, extent, Direction::Read, at));
         Ok(())
     }
 
@@ -67,21 +68,28 @@ impl<'a, T: Time> Bus<'a, T> {
     ///
     /// # Errors
     /// [`Fault::Backend`] if the backend fails. Some of the bytes may have been stored.
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, region: &Region, first: u64, bytes: &[u8], at: T) -> Result<T, Fault> {
-        let (mut done, mut end) = (0, at);
-        for extent in region.extents(first, bytes.len()) {
-            self.backend.write(extent.at, &bytes[done..][..extent.len])?;
-            done += extent.len;
-            end = end.max(self.transfer(region, extent, Direction::Write, at).last);
-        }
-        Ok(end)
+        let Some(extent) = region.extent(first, bytes.len()) else {
+            return self.write_apart(region, first, bytes, at);
+        };
+        self.backend.write(extent.at, bytes)?;
+        Ok(self.transfer(region.route, extent, Direction::Write, at).last)
     }
 
-    /// Hints to the backend that the item of `region` at `index` will be wanted soon.
+    /// Hints to the backend that `extents` will be wanted soon.
     #[inline]
-    pub fn prefetch(&self, region: &Region, index: u64) {
-        self.backend.prefetch(region.item(index));
+    pub fn prefetch(&self, extents: &[Extent]) {
+        if !T::METERED {
+            self.backend.prefetch(extents);
+        }
+    }
+
+    /// Whether reads are [cheap one by one](crate::Backend::is_local). Under a meter they never
+    /// are, so that timing does not depend on the backend.
+    #[inline]
+    pub fn is_local(&self) -> bool {
+        !T::METERED && self.local
     }
 
     /// Makes all earlier writes durable.
@@ -89,7 +97,7 @@ impl<'a, T: Time> Bus<'a, T> {
     /// # Errors
     /// [`Fault::Backend`] if the backend fails.
     pub fn flush(&mut self) -> Result<(), Fault> {
-        self.backend.flush()
+        Ok(self.backend.flush()?)
     }
 
     /// Reports block-cipher work whose input is all there at `at`.
@@ -173,6 +181,35 @@ impl<'a, T: Time> Bus<'a, T> {
         result
     }
 
+    /// Reads items that have others between them.
+    #[inline(never)]
+    fn read_apart(
+        &mut self,
+        region: &Region,
+        first: u64,
+        into: &mut [u8],
+        at: T,
+    ) -> Result<Arrival<T>, Fault> {
+        let mut all = None;
+        for (index, item) in (first..).zip(into.chunks_mut(region.item_len())) {
+            let one = self.read(region, index, item, at)?;
+            all = Some(Arrival { last: one.last, ..all.unwrap_or(one) });
+        }
+        Ok(all.unwrap_or(Arrival::at(at)))
+    }
+
+    #[inline(never)]
+    fn write_apart(
+        &mut self,
+        region: &Region,
+        first: u64,
+        bytes: &[u8],
+        at: T,
+    ) -> Result<T, Fault> {
+        let mut items = (first..).zip(bytes.chunks(region.item_len()));
+        items.try_fold(at, |end, (index, item)| Ok(end.max(self.write(region, index, item, at)?)))
+    }
+
     #[inline]
     fn with_priority<R>(&mut self, background: bool, work: impl FnOnce(&mut Self) -> R) -> R {
         let change = T::METERED && self.background != background;
@@ -197,12 +234,12 @@ impl<'a, T: Time> Bus<'a, T> {
     }
 
     #[inline]
-    fn transfer(&mut self, region: &Region, extent: Extent, way: Direction, at: T) -> Arrival<T> {
-        let placement = region.placement();
+    fn transfer(&mut self, route: Route, extent: Extent, way: Direction, at: T) -> Arrival<T> {
+        let Route { kind, placement, column } = route;
         if !self.counting || placement == Placement::Sideband {
             return Arrival::at(at);
         }
-        let traffic = &mut self.tally.traffic[usize::from(region.column)];
+        let traffic = &mut self.tally.traffic[usize::from(column)];
         match way {
             Direction::Read => traffic.read += extent.len as u64,
             Direction::Write => traffic.written += extent.len as u64,
@@ -210,8 +247,7 @@ impl<'a, T: Time> Bus<'a, T> {
         if !T::METERED {
             return Arrival::at(at);
         }
-        self.meter
-            .transfer(&Transfer { extent, kind: region.kind(), direction: way, placement }, at)
+        self.meter.transfer(&Transfer { extent, kind, direction: way, placement }, at)
     }
 }
 

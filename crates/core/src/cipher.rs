@@ -15,11 +15,11 @@ pub const BLOCK_LEN: usize = 16;
 /// A cipher block.
 pub type Block = [u8; BLOCK_LEN];
 
-/// The exclusive or of two blocks.
+/// The exclusive or of two blocks, or of any two arrays.
 #[inline(always)]
-pub fn xor(a: Block, b: Block) -> Block {
+pub fn xor<const N: usize>(a: [u8; N], b: [u8; N]) -> [u8; N] {
     let mut sum = a;
-    for i in 0..BLOCK_LEN {
+    for i in 0..N {
         sum[i] ^= b[i];
     }
     sum

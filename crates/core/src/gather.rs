@@ -3,7 +3,8 @@
 use alloc::vec::Vec;
 use core::fmt;
 
-use crate::{Arrival, Cycle, Extent, Region, Time};
+use crate::layout::Route;
+use crate::{AlignedBytes, Arrival, Cycle, Extent, Line, Region, Time};
 
 /// A list of things to read from a backend, and the trusted buffer that they arrive in.
 ///
@@ -12,8 +13,10 @@ use crate::{Arrival, Cycle, Extent, Region, Time};
 #[derive(Default)]
 pub struct Gather {
     extents: Vec<Extent>,
-    sources: Vec<(Region, Arrival<Cycle>)>,
-    buffer: Vec<u8>,
+    routes: Vec<Route>,
+    /// Empty unless a meter is in use.
+    arrivals: Vec<Arrival<Cycle>>,
+    buffer: AlignedBytes,
     len: usize,
 }
 
@@ -31,8 +34,9 @@ impl Gather {
     pub fn with_capacity(extents: usize, bytes: usize) -> Self {
         Self {
             extents: Vec::with_capacity(extents),
-            sources: Vec::with_capacity(extents),
-            buffer: alloc::vec![0; bytes],
+            routes: Vec::with_capacity(extents),
+            arrivals: Vec::new(),
+            buffer: AlignedBytes::new(bytes),
             len: 0,
         }
     }
@@ -41,21 +45,46 @@ impl Gather {
     #[inline]
     pub fn clear(&mut self) {
         self.extents.clear();
-        self.sources.clear();
+        self.routes.clear();
         self.len = 0;
     }
 
     /// Lists `count` items of `region`, at least one, from `first` on.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, region: &Region, first: u64, count: usize) -> Piece {
         let (start, first_extent) = (self.len, self.extents.len());
         let len = count * region.item_len();
-        for extent in region.extents(first, len) {
+        if let Some(extent) = region.extent(first, len) {
             self.extents.push(extent);
-            self.sources.push((*region, Arrival::default()));
+            self.routes.push(region.route);
+        } else {
+            self.add_apart(region, first, count);
         }
         self.len += len;
         Piece { start, end: self.len, first_extent, last_extent: self.extents.len() - 1 }
+    }
+
+    /// Lists the item of `region` for each of `lines`, as one piece unless there is none.
+    #[inline]
+    pub fn add_each(&mut self, region: &Region, lines: &[Line]) -> Option<Piece> {
+        let (start, first_extent) = (self.len, self.extents.len());
+        let last_extent = first_extent + lines.len().checked_sub(1)?;
+        self.extents.extend(lines.iter().map(|line| region.item(line.0)));
+        self.routes.resize(self.extents.len(), region.route);
+        self.len += lines.len() * region.item_len();
+        Some(Piece { start, end: self.len, first_extent, last_extent })
+    }
+
+    /// All that is listed.
+    #[inline]
+    pub fn extents(&self) -> &[Extent] {
+        &self.extents
+    }
+
+    /// All that was read, end to end.
+    #[inline]
+    pub fn all(&self) -> &[u8] {
+        &self.buffer[..self.len]
     }
 
     /// What was read for `piece`.
@@ -76,41 +105,39 @@ impl Gather {
         if !T::METERED {
             return Arrival::default();
         }
-        let (first, last) = (self.sources[piece.first_extent].1, self.sources[piece.last_extent].1);
+        let (first, last) = (self.arrivals[piece.first_extent], self.arrivals[piece.last_extent]);
         Arrival { first: T::at(first.first), last: T::at(last.last) }
     }
 
     /// The bytes of trusted heap that it holds.
     pub fn heap_size(&self) -> usize {
-        let extent = size_of::<Extent>() + size_of::<(Region, Arrival<Cycle>)>();
-        self.extents.capacity() * extent + self.buffer.capacity()
+        let extent = size_of::<Extent>() + size_of::<Route>();
+        self.extents.capacity() * extent + self.buffer.heap_size()
+    }
+
+    #[inline(never)]
+    fn add_apart(&mut self, region: &Region, first: u64, count: usize) {
+        self.extents.extend((first..).take(count).map(|index| region.item(index)));
+        self.routes.resize(self.extents.len(), region.route);
     }
 
     #[inline]
     pub(crate) fn request(&mut self) -> (&[Extent], &mut [u8]) {
         if self.buffer.len() < self.len {
-            self.buffer.resize(self.len, 0);
+            self.buffer = AlignedBytes::new(self.len);
         }
         (&self.extents, &mut self.buffer[..self.len])
     }
 
     #[inline]
-    pub(crate) fn account<T: Time>(&mut self, mut time: impl FnMut(&Region, Extent) -> Arrival<T>) {
-        for (&extent, (region, arrival)) in self.extents.iter().zip(&mut self.sources) {
-            let Arrival { first, last } = time(region, extent);
+    pub(crate) fn account<T: Time>(&mut self, mut time: impl FnMut(Route, Extent) -> Arrival<T>) {
+        self.arrivals.clear();
+        for (&extent, &route) in self.extents.iter().zip(&self.routes) {
+            let Arrival { first, last } = time(route, extent);
             if T::METERED {
-                *arrival = Arrival { first: first.cycle(), last: last.cycle() };
+                self.arrivals.push(Arrival { first: first.cycle(), last: last.cycle() });
             }
         }
-    }
-}
-
-impl Piece {
-    /// This piece and all up to `later`, as one.
-    #[inline]
-    #[must_use]
-    pub fn through(self, later: Self) -> Self {
-        Self { end: later.end, last_extent: later.last_extent, ..self }
     }
 }
 

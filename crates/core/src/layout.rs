@@ -63,7 +63,7 @@ impl Layout {
     /// # Errors
     /// If the layout has more than 12 kinds.
     pub fn alias(&mut self, region: &Region, kind: Kind) -> Result<Region, ConfigError> {
-        Ok(Region { kind, column: self.column(kind)?, ..*region })
+        Ok(Region { route: Route { kind, column: self.column(kind)?, ..region.route }, ..*region })
     }
 
     /// An [`alias`](Self::alias) whose items take in the inline tags of `lines`, so that many lines
@@ -114,8 +114,8 @@ impl Layout {
         item_len: usize,
         stride: usize,
     ) -> Result<Region, ConfigError> {
-        let column = self.column(kind)?;
-        let region = Region { kind, placement, base, count, item_len, stride, column };
+        let route = Route { kind, placement, column: self.column(kind)? };
+        let region = Region { route, base, count, item_len, stride };
         self.regions.push(region);
         Ok(region)
     }
@@ -136,12 +136,18 @@ impl Layout {
 /// An array of equal items in a backend.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Region {
-    kind: Kind,
-    placement: Placement,
+    pub(crate) route: Route,
     base: Address,
     count: u64,
     item_len: usize,
     stride: usize,
+}
+
+/// How the items of a region are metered and counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Route {
+    pub(crate) kind: Kind,
+    pub(crate) placement: Placement,
     /// Where a [`Tally`](crate::Tally) counts this kind.
     pub(crate) column: u8,
 }
@@ -150,13 +156,13 @@ impl Region {
     /// What the items are.
     #[inline]
     pub fn kind(&self) -> Kind {
-        self.kind
+        self.route.kind
     }
 
     /// How they travel on the bus.
     #[inline]
     pub fn placement(&self) -> Placement {
-        self.placement
+        self.route.placement
     }
 
     /// The number of items.
@@ -186,14 +192,11 @@ impl Region {
             .then_some(index)
     }
 
-    /// The fewest extents that cover `len` bytes of items from `first` on.
+    /// `len` bytes of items from `first` on, unless others lie between them.
     #[inline]
-    pub(crate) fn extents(&self, first: u64, len: usize) -> impl Iterator<Item = Extent> {
-        let (count, len) = match self.stride == self.item_len {
-            true => (1, len),
-            false => (len / self.item_len, self.item_len),
-        };
-        (first..first + count as u64).map(move |index| Extent { len, ..self.item(index) })
+    pub(crate) fn extent(&self, first: u64, len: usize) -> Option<Extent> {
+        (len <= self.item_len || self.stride == self.item_len)
+            .then(|| Extent { len, ..self.item(first) })
     }
 }
 

@@ -27,6 +27,7 @@
 extern crate alloc;
 
 mod address;
+mod aligned;
 mod backend;
 mod bus;
 mod cache;
@@ -43,6 +44,7 @@ mod tally;
 mod time;
 
 pub use address::{Address, Extent, Line, LineSize, Run};
+pub use aligned::AlignedBytes;
 pub use backend::{Backend, OutOfBounds};
 pub use bus::Bus;
 pub use cache::{Cache, Directory, Geometry, LineState, Policy, Slot};

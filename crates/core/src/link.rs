@@ -29,7 +29,8 @@ impl<B: Backend, M: Meter> Link<B, M> {
     /// The bus, for one operation or many.
     #[inline]
     pub fn bus(&mut self) -> Bus<'_, M::Time> {
-        Bus::new(&mut self.port, &mut self.meter, &mut self.tally)
+        let local = self.port.backend.is_local();
+        Bus::new(&mut self.port, local, &mut self.meter, &mut self.tally)
     }
 
     /// Takes the backend's latest error.
@@ -68,7 +69,24 @@ impl<B: Backend, M: Meter> Link<B, M> {
     }
 }
 
-/// A backend with its error type put aside.
+/// [`Fault::Backend`], small enough to come back in a register.
+pub(crate) struct Failed;
+
+impl From<Failed> for Fault {
+    fn from(Failed: Failed) -> Self {
+        Self::Backend
+    }
+}
+
+/// A backend with its type and its error's put aside.
+pub(crate) trait Wire {
+    fn read(&mut self, at: Address, into: &mut [u8]) -> Result<(), Failed>;
+    fn write(&mut self, at: Address, bytes: &[u8]) -> Result<(), Failed>;
+    fn flush(&mut self) -> Result<(), Failed>;
+    fn prefetch(&self, extents: &[Extent]);
+    fn read_extents(&mut self, extents: &[Extent], into: &mut [u8]) -> Result<(), Failed>;
+}
+
 #[derive(Debug)]
 struct Port<B: Backend> {
     backend: B,
@@ -77,36 +95,31 @@ struct Port<B: Backend> {
 
 impl<B: Backend> Port<B> {
     #[cold]
-    fn keep(&mut self, error: B::Error) -> Fault {
+    fn keep(&mut self, error: B::Error) -> Failed {
         self.error = Some(error);
-        Fault::Backend
+        Failed
     }
 }
 
-impl<B: Backend> Backend for Port<B> {
-    type Error = Fault;
-
-    fn size(&self) -> u64 {
-        self.backend.size()
-    }
-
-    fn read(&mut self, at: Address, into: &mut [u8]) -> Result<(), Fault> {
+impl<B: Backend> Wire for Port<B> {
+    fn read(&mut self, at: Address, into: &mut [u8]) -> Result<(), Failed> {
         self.backend.read(at, into).map_err(|error| self.keep(error))
     }
 
-    fn write(&mut self, at: Address, bytes: &[u8]) -> Result<(), Fault> {
+    fn write(&mut self, at: Address, bytes: &[u8]) -> Result<(), Failed> {
         self.backend.write(at, bytes).map_err(|error| self.keep(error))
     }
 
-    fn flush(&mut self) -> Result<(), Fault> {
+    fn flush(&mut self) -> Result<(), Failed> {
         self.backend.flush().map_err(|error| self.keep(error))
     }
 
-    fn prefetch(&self, extent: Extent) {
-        self.backend.prefetch(extent);
+    fn prefetch(&self, extents: &[Extent]) {
+        // Back to back, so that the host walks its page tables for several at once.
+        extents.iter().for_each(|&extent| self.backend.prefetch(extent));
     }
 
-    fn read_extents(&mut self, extents: &[Extent], into: &mut [u8]) -> Result<(), Fault> {
+    fn read_extents(&mut self, extents: &[Extent], into: &mut [u8]) -> Result<(), Failed> {
         self.backend.read_extents(extents, into).map_err(|error| self.keep(error))
     }
 }

@@ -16,7 +16,7 @@ pub struct Tally {
 impl Tally {
     /// The traffic of all regions of the same kind as `region`.
     pub fn traffic(&self, region: &Region) -> Traffic {
-        self.traffic[usize::from(region.column)]
+        self.traffic[usize::from(region.route.column)]
     }
 
     /// The traffic of each kind in `layout`.

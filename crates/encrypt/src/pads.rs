@@ -51,6 +51,7 @@ impl Pads {
     ///
     /// # Panics
     /// If `from` or `into` does not hold one line for each nonce.
+    #[inline(always)]
     pub fn apply_many(
         &mut self,
         nonces: &[Nonce],
@@ -60,7 +61,11 @@ impl Pads {
         let len = nonces.len() * self.line.bytes();
         assert!(from.len() == len && into.len() == len, "one line for each nonce");
         let (from, into) = (from.as_chunks().0, into.as_chunks_mut().0);
-        let result = self.cipher.run(Apply { blocks: self.line.blocks(), nonces, from, into });
+        // A kernel of its own keeps the usual line in registers.
+        let result = match (nonces, from.try_into(), into.as_mut_array()) {
+            (&[nonce], Ok(from), Some(into)) => self.cipher.run(ApplyOne { nonce, from, into }),
+            _ => self.cipher.run(Apply { blocks: self.line.blocks(), nonces, from, into }),
+        };
         result.inspect_err(|_| into.as_flattened_mut().zeroize())
     }
 
@@ -80,12 +85,27 @@ struct Apply<'a> {
 impl Kernel for Apply<'_> {
     #[inline(always)]
     fn run(self, aes: &mut impl Encrypt) -> Result<(), CipherFailed> {
-        // With the usual sizes as constants, the loops unroll.
-        match (self.blocks, self.nonces) {
-            (4, &[nonce]) => apply(aes, 4, &[nonce], &self.from[..4], &mut self.into[..4]),
-            (4, nonces) => apply(aes, 4, nonces, self.from, self.into),
-            (blocks, nonces) => apply(aes, blocks, nonces, self.from, self.into),
+        // With the usual size as a constant, the loops unroll.
+        match self.blocks {
+            4 => apply(aes, 4, self.nonces, self.from, self.into),
+            blocks => apply(aes, blocks, self.nonces, self.from, self.into),
         }
+    }
+}
+
+struct ApplyOne<'a> {
+    nonce: Nonce,
+    from: &'a [Block; 4],
+    into: &'a mut [Block; 4],
+}
+
+impl Kernel for ApplyOne<'_> {
+    #[inline(always)]
+    fn run(self, aes: &mut impl Encrypt) -> Result<(), CipherFailed> {
+        let mut line = [Block::default(); 4];
+        apply(aes, 4, &[self.nonce], self.from, &mut line)?;
+        *self.into = line;
+        Ok(())
     }
 }
 
@@ -106,7 +126,13 @@ fn apply(
         }
     }
     aes.encrypt(into)?;
-    for (pad, block) in into.iter_mut().zip(from) {
+    // Four blocks at a time become wide instructions.
+    let (wide, narrow) = into.as_flattened_mut().as_chunks_mut::<64>();
+    let (from_wide, from_narrow) = from.as_flattened().as_chunks::<64>();
+    for (pads, bytes) in wide.iter_mut().zip(from_wide) {
+        *pads = xor(*pads, *bytes);
+    }
+    for (pad, block) in narrow.as_chunks_mut::<16>().0.iter_mut().zip(from_narrow.as_chunks().0) {
         *pad = xor(*pad, *block);
     }
     Ok(())

@@ -60,7 +60,7 @@ pub trait LineMac {
     ///
     /// # Panics
     /// If `body` has the wrong length.
-    #[inline]
+    #[inline(always)]
     fn tag(&mut self, header: Nonce, body: &[u8]) -> Result<Block, CipherFailed> {
         let mut tag = [Block::default()];
         self.tags(&[header], body, &mut tag).map(|()| tag[0])

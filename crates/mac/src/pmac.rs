@@ -49,6 +49,7 @@ impl Pmac {
 }
 
 impl LineMac for Pmac {
+    #[inline(always)]
     fn tags(
         &mut self,
         headers: &[Nonce],
@@ -56,7 +57,14 @@ impl LineMac for Pmac {
         tags: &mut [Block],
     ) -> Result<(), CipherFailed> {
         let bodies = split(self.masks.len() - 1, headers, bodies, tags);
-        self.cipher.run(Sums { masks: &self.masks, work: &mut self.work, headers, bodies, tags })
+        tags.iter_mut().zip(headers).for_each(|(tag, header)| *tag = header.block());
+        // A kernel of its own keeps the usual line in registers.
+        if let (Ok(body), Ok(masks), [tag]) =
+            (bodies.try_into(), self.masks[..].try_into(), &mut *tags)
+        {
+            return self.cipher.run(SumOne { masks, body, tag });
+        }
+        self.cipher.run(Sums { masks: &self.masks, work: &mut self.work, bodies, tags })
     }
 
     fn heap_size(&self) -> usize {
@@ -73,7 +81,6 @@ impl fmt::Debug for Pmac {
 struct Sums<'a> {
     masks: &'a [Block],
     work: &'a mut [Block],
-    headers: &'a [Nonce],
     bodies: &'a [Block],
     tags: &'a mut [Block],
 }
@@ -81,46 +88,69 @@ struct Sums<'a> {
 impl Kernel for Sums<'_> {
     #[inline(always)]
     fn run(self, aes: &mut impl Encrypt) -> Result<(), CipherFailed> {
-        // With the usual sizes as constants, the loops unroll and one line stays in registers.
-        match (self.masks.len(), self.headers) {
-            (5, &[header]) => {
-                let (mut work, mut tag) = ([Block::default(); 4], [Block::default()]);
-                sums(aes, &self.masks[..5], &mut work, &[header], &self.bodies[..4], &mut tag)?;
-                self.tags[0] = tag[0];
-                Ok(())
-            }
-            (5, headers) => sums(aes, &self.masks[..5], self.work, headers, self.bodies, self.tags),
-            (_, headers) => sums(aes, self.masks, self.work, headers, self.bodies, self.tags),
+        let Self { masks, work, bodies, tags } = self;
+        let (masks, last) = masks.split_at(masks.len() - 1);
+        // With the usual size as a constant, the loops unroll.
+        match masks.len() {
+            4 => sums::<64>(aes, &masks[..4], last[0], work, bodies, tags),
+            blocks if blocks % 4 == 0 => sums::<64>(aes, masks, last[0], work, bodies, tags),
+            _ => sums::<16>(aes, masks, last[0], work, bodies, tags),
         }
     }
 }
 
+struct SumOne<'a> {
+    masks: &'a [Block; 5],
+    body: &'a [Block; 4],
+    tag: &'a mut Block,
+}
+
+impl Kernel for SumOne<'_> {
+    #[inline(always)]
+    fn run(self, aes: &mut impl Encrypt) -> Result<(), CipherFailed> {
+        let (mut work, mut tag) = ([Block::default(); 4], [*self.tag]);
+        sums::<16>(aes, &self.masks[..4], self.masks[4], &mut work, self.body, &mut tag)?;
+        *self.tag = tag[0];
+        Ok(())
+    }
+}
+
+/// Turns the headers in `tags` into tags. Bodies are masked and summed `WIDE` bytes at a time.
 #[inline(always)]
-fn sums(
+fn sums<const WIDE: usize>(
     aes: &mut impl Encrypt,
     masks: &[Block],
+    last_mask: Block,
     work: &mut [Block],
-    headers: &[Nonce],
     bodies: &[Block],
     tags: &mut [Block],
 ) -> Result<(), CipherFailed> {
-    let blocks = masks.len() - 1;
-    let mut line = 0;
+    let masks = masks.as_flattened().as_chunks::<WIDE>().0;
+    let mut unfinished = tags.iter_mut();
     for bodies in bodies.chunks(work.len()) {
         let work = &mut work[..bodies.len()];
-        for (work, body) in work.chunks_exact_mut(blocks).zip(bodies.chunks_exact(blocks)) {
-            for i in 0..blocks {
-                work[i] = xor(body[i], masks[i]);
+        let masked =
+            work.as_flattened_mut().as_chunks_mut::<WIDE>().0.chunks_exact_mut(masks.len());
+        for (masked, body) in
+            masked.zip(bodies.as_flattened().as_chunks().0.chunks_exact(masks.len()))
+        {
+            for i in 0..masks.len() {
+                masked[i] = xor(body[i], masks[i]);
             }
         }
         aes.encrypt(work)?;
-        for encrypted in work.chunks_exact(blocks) {
-            let mut sum = xor(headers[line].block(), masks[blocks]);
-            for block in encrypted {
-                sum = xor(sum, *block);
+        for body in work.as_flattened().as_chunks::<WIDE>().0.chunks_exact(masks.len()) {
+            let mut sum = [0; WIDE];
+            for part in body {
+                sum = xor(sum, *part);
             }
-            tags[line] = sum;
-            line += 1;
+            let mut total = last_mask;
+            for block in sum.as_chunks().0 {
+                total = xor(total, *block);
+            }
+            if let Some(tag) = unfinished.next() {
+                *tag = xor(*tag, total);
+            }
         }
     }
     aes.encrypt(tags)

@@ -55,6 +55,18 @@ impl TagLen {
     pub fn matches(self, tag: &Block, stored: &[u8]) -> bool {
         stored.len() == self.0 && difference(tag, stored).ct_eq(&0).into()
     }
+
+    /// Whether `stored` holds the stored part of each of `tags`, end to end, in constant time.
+    #[inline]
+    #[must_use]
+    pub fn all_match(self, tags: &[Block], stored: &[u8]) -> bool {
+        let differences = |len: usize| {
+            let pairs = tags.iter().zip(stored.chunks_exact(len));
+            pairs.fold(0, |any, (tag, stored)| any | difference(tag, stored))
+        };
+        let any = if self.0 == 8 { differences(8) } else { differences(self.0) };
+        stored.len() == tags.len() * self.0 && any.ct_eq(&0).into()
+    }
 }
 
 /// Zero if and only if `tag` starts with `stored`, which has from 4 to 16 bytes. Two words that
@@ -91,6 +103,9 @@ mod tests {
                 let mut other = tag;
                 other[bit / 8] ^= 1 << (bit % 8);
                 assert_eq!(len.matches(&other, stored), bit / 8 >= len.bytes());
+                let thrice = stored.repeat(3);
+                assert_eq!(len.all_match(&[tag, other, tag], &thrice), bit / 8 >= len.bytes());
+                assert!(!len.all_match(&[other, other], &thrice));
             }
             // Equal changes to both ends must not cancel.
             assert!(!len.matches(&tag.map(|byte| !byte), stored));

@@ -33,6 +33,31 @@ pub(crate) trait Format: Sized {
     /// Meters that check, and returns when it ends. The entry is known at `entry`.
     fn meter<T: Time>(&self, bus: &mut Bus<T>, stored: Arrival<T>, entry: T) -> T;
 
+    /// Checks `stored` against `entry`. An unwritten node costs the same as any other, and becomes
+    /// zeros whatever was read.
+    #[inline(always)]
+    fn verify(
+        &mut self,
+        shape: &Shape,
+        node: Node,
+        entry: Self::Entry,
+        stored: &mut [u8],
+    ) -> Result<(), Fault> {
+        let matches = self.matches(shape, node, entry, stored)?;
+        if !Self::is_written(entry) {
+            stored.fill(0);
+        } else if !matches {
+            return Err(forged(shape, node));
+        }
+        Ok(())
+    }
+
+    /// Meters the check of a node whose entry is ready at `entry`.
+    #[inline]
+    fn ready<T: Time>(&self, bus: &mut Bus<T>, stored: Arrival<T>, entry: Ready<T>) -> Ready<T> {
+        Ready::new(stored.last, self.meter(bus, stored, entry.usable).max(entry.verified))
+    }
+
     /// Stores the dirty `node` in `slot` of the queue, and updates its parent.
     fn write_back<T: Time>(
         tree: &mut Tree<Self>,
@@ -61,6 +86,8 @@ pub(crate) struct Tree<F> {
     pub(crate) node_len: usize,
     /// The uncached part of a path, from the bottom up, with each node's place in its parent.
     path: Vec<(Node, usize, Piece)>,
+    /// A node that was read alone.
+    stored: Vec<u8>,
 }
 
 impl<F: Format> Tree<F> {
@@ -69,15 +96,16 @@ impl<F: Format> Tree<F> {
         let depth = shape.levels.len();
         let gather =
             Gather::with_capacity(depth + 2, depth * shape.levels[0].region.item_len() + spare);
-        Self { shape, format, gather, node_len, path: Vec::with_capacity(depth) }
+        let stored = alloc::vec![0; shape.levels[0].region.item_len()];
+        Self { shape, format, gather, node_len, stored, path: Vec::with_capacity(depth) }
     }
 
     pub(crate) fn heap_size(&self) -> usize {
         let level = size_of::<Level>() + size_of::<(Node, usize, Piece)>();
-        self.shape.levels.len() * level + self.gather.heap_size()
+        self.shape.levels.len() * level + self.gather.heap_size() + self.stored.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn load<T: Time>(
         &mut self,
         bus: &mut Bus<T>,
@@ -87,7 +115,7 @@ impl<F: Format> Tree<F> {
     ) -> Result<Loaded<T>, Fault> {
         match cache.lookup(self.shape.key(node)) {
             Some(slot) => Ok(Loaded { slot, ready: cache.ready(slot, at), was_cached: true }),
-            None => Ok(self.fetch(bus, cache, node, at, |_| ())?.0),
+            None => self.fetch_alone(bus, cache, node, at),
         }
     }
 
@@ -182,28 +210,46 @@ impl<F: Format> Tree<F> {
         Ok(None)
     }
 
-    /// Checks the node that was read for `piece` against `entry`. An unwritten node costs the same
-    /// as any other, and becomes zeros whatever was read.
-    #[inline]
-    pub(crate) fn verify(
+    /// Reads and verifies `node`. Most often its parent is cached, and it is the whole walk.
+    fn fetch_alone<T: Time>(
         &mut self,
+        bus: &mut Bus<T>,
+        cache: &mut Cache,
         node: Node,
-        entry: F::Entry,
-        piece: Piece,
-    ) -> Result<(), Fault> {
-        let stored = self.gather.bytes_mut(piece);
-        let matches = self.format.matches(&self.shape, node, entry, stored)?;
-        if !F::is_written(entry) {
-            stored.fill(0);
-        } else if !matches {
-            let address = self.shape.region(node).item(node.index).at;
-            return Err(Fault::Tampered(Evidence::Metadata(address)));
-        }
-        Ok(())
+        at: T,
+    ) -> Result<Loaded<T>, Fault> {
+        let Some((entry, parent)) = self.trusted_entry(cache, node, at) else {
+            return Ok(self.fetch(bus, cache, node, at, |_| ())?.0);
+        };
+        let arrival = bus.read(self.shape.region(node), node.index, &mut self.stored, at)?;
+        self.format.verify(&self.shape, node, entry, &mut self.stored)?;
+        let ready = self.format.ready(bus, arrival, parent);
+        let slot = cache.install(
+            self.shape.key(node),
+            &self.stored[..self.node_len],
+            LineState::default(),
+            ready,
+        );
+        Ok(Loaded { slot, ready, was_cached: false })
+    }
+
+    /// The entry for `node`, if that is a root or in a cached parent, and when it is ready.
+    #[inline(always)]
+    pub(crate) fn trusted_entry<T: Time>(
+        &self,
+        cache: &mut Cache,
+        node: Node,
+        at: T,
+    ) -> Option<(F::Entry, Ready<T>)> {
+        let Some((parent, place)) = self.shape.parent(node) else {
+            return Some((self.format.root(node.index), Ready::at(at)));
+        };
+        let slot = cache.lookup(self.shape.key(parent))?;
+        Some((self.format.entry(parent.level, cache.bytes(slot), place), cache.ready(slot, at)))
     }
 
     /// Reads `node` and its uncached ancestors, and verifies them from the top down.
-    #[inline]
+    #[inline(never)]
     fn fetch<T: Time, P>(
         &mut self,
         bus: &mut Bus<T>,
@@ -218,24 +264,17 @@ impl<F: Format> Tree<F> {
         // The ancestors go last: a core that speculates can do without them.
         let pieces = extra(&mut self.gather);
         let (mut entry, mut ready) = loop {
-            let Some((parent, place)) = self.shape.parent(node) else {
-                break (self.format.root(node.index), Ready::at(at));
-            };
-            if let Some(slot) = cache.lookup(self.shape.key(parent)) {
-                break (
-                    self.format.entry(parent.level, cache.bytes(slot), place),
-                    cache.ready(slot, at),
-                );
+            if let Some(trusted) = self.trusted_entry(cache, node, at) {
+                break trusted;
             }
+            let (parent, place) = self.shape.above(node.level + 1, node.index);
             self.path.push((node, place, piece));
             (node, piece) = (parent, self.gather.add(self.shape.region(parent), parent.index, 1));
         };
         bus.gather(&mut self.gather, at)?;
         loop {
-            self.verify(node, entry, piece)?;
-            let arrival = self.gather.arrival(piece);
-            let checked = self.format.meter(bus, arrival, ready.usable);
-            ready = Ready::new(arrival.last, checked.max(ready.verified));
+            self.format.verify(&self.shape, node, entry, self.gather.bytes_mut(piece))?;
+            ready = self.format.ready(bus, self.gather.arrival(piece), ready);
             let (key, bytes) = (self.shape.key(node), &self.gather.bytes(piece)[..self.node_len]);
             let Some((child, place, child_piece)) = self.path.pop() else {
                 let slot = cache.install(key, bytes, LineState::default(), ready);
@@ -246,4 +285,9 @@ impl<F: Format> Tree<F> {
             (node, piece) = (child, child_piece);
         }
     }
+}
+
+/// The fault of a node that has failed its check.
+pub(crate) fn forged(shape: &Shape, node: Node) -> Fault {
+    Fault::Tampered(Evidence::Metadata(shape.region(node).item(node.index).at))
 }

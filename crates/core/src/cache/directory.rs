@@ -9,6 +9,9 @@ use crate::ConfigError;
 /// Marks a place that holds nothing. No line or node has this number.
 pub(super) const VACANT: u64 = u64::MAX;
 
+/// One step of a directory's clock, which leaves the bits below it to the number of a way.
+const TICK: u64 = Geometry::MAX_WAYS as u64;
+
 /// The shape of a set-associative cache.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Geometry {
@@ -113,7 +116,11 @@ impl Slot {
 pub struct Directory {
     geometry: Geometry,
     keys: Box<[u64]>,
-    /// When each slot was last used or filled; zero if it is vacant.
+    /// A byte of each key's hash, so that eight ways are searched at once and most misses never
+    /// look at a key. Each set has `words` words of its own.
+    prints: Box<[[u8; 8]]>,
+    words: usize,
+    /// When each slot was last used or filled, zero if it is vacant, above its way.
     ages: Box<[u64]>,
     clock: u64,
 }
@@ -121,11 +128,13 @@ pub struct Directory {
 impl Directory {
     /// An empty directory.
     pub fn new(geometry: Geometry) -> Self {
-        let entries = geometry.entries();
+        let (entries, words) = (geometry.entries(), geometry.ways.div_ceil(8));
         Self {
             geometry,
             keys: vec![VACANT; entries].into(),
-            ages: vec![0; entries].into(),
+            prints: vec![[0; 8]; geometry.sets * words].into(),
+            words,
+            ages: (0..entries).map(|slot| (slot % geometry.ways) as u64).collect(),
             clock: 0,
         }
     }
@@ -137,11 +146,13 @@ impl Directory {
     }
 
     /// The slot that holds `key`. This is not a use of it.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, key: u64) -> Option<Slot> {
-        let set = self.range(key);
-        let first = set.start;
-        self.keys[set].iter().position(|&held| held == key).map(|way| Slot(first + way))
+        let set = self.set_of(key);
+        match self.words {
+            1 => self.search(self.prints[set], set * self.geometry.ways, key),
+            _ => self.search_wide(set, key),
+        }
     }
 
     /// Notes a use of `slot`.
@@ -154,16 +165,27 @@ impl Directory {
 
     /// The slot that `key` should take: a vacant one of its set, or else the next to be replaced
     /// among those that are `eligible`.
-    #[inline]
+    #[inline(always)]
     pub fn victim(&self, key: u64, eligible: impl Fn(Slot) -> bool) -> Option<Slot> {
         let set = self.range(key);
-        let ages = self.ages[set.clone()].iter().zip(set.map(Slot));
-        ages.filter(|&(_, slot)| eligible(slot)).min_by_key(|&(&age, _)| age).map(|(_, slot)| slot)
+        let (first, ages) = (set.start, &self.ages[set]);
+        let slot = |age: u64| Slot(first + (age % TICK) as usize);
+        let oldest = match *ages {
+            [a, b, c, d, e, f, g, h] => a.min(b).min(c.min(d)).min(e.min(f).min(g.min(h))),
+            _ => ages.iter().copied().min()?,
+        };
+        if eligible(slot(oldest)) {
+            return Some(slot(oldest));
+        }
+        ages.iter().copied().filter(|&age| eligible(slot(age))).min().map(slot)
     }
 
     /// Puts `key` in `slot`, which [`victim`](Self::victim) chose for it.
     #[inline]
     pub fn fill(&mut self, slot: Slot, key: u64) {
+        let set = self.set_of(key);
+        let way = slot.0 - set * self.geometry.ways;
+        self.prints.as_flattened_mut()[set * self.words * 8 + way] = print(key);
         self.keys[slot.0] = key;
         self.renew(slot);
     }
@@ -172,7 +194,7 @@ impl Directory {
     #[inline]
     pub fn vacate(&mut self, slot: Slot) {
         self.keys[slot.0] = VACANT;
-        self.ages[slot.0] = 0;
+        self.ages[slot.0] %= TICK;
     }
 
     /// The key in `slot`, unless it is vacant.
@@ -194,18 +216,53 @@ impl Directory {
 
     /// The bytes of heap that it holds.
     pub fn heap_size(&self) -> usize {
-        size_of_val(&*self.keys) + size_of_val(&*self.ages)
+        size_of_val(&*self.keys) + size_of_val(&*self.prints) + size_of_val(&*self.ages)
+    }
+
+    /// Looks for `key` among the eight slots from `first` on, which have `prints`.
+    #[inline(always)]
+    fn search(&self, prints: [u8; 8], first: usize, key: u64) -> Option<Slot> {
+        const ONES: u64 = u64::from_le_bytes([1; 8]);
+        let differences = u64::from_le_bytes(prints) ^ (u64::from(print(key)) * ONES);
+        // A high bit in each byte that matches, and perhaps in some that do not.
+        let mut candidates = differences.wrapping_sub(ONES) & !differences & (ONES << 7);
+        while candidates != 0 {
+            let slot = first + candidates.trailing_zeros() as usize / 8;
+            if self.keys.get(slot) == Some(&key) {
+                return Some(Slot(slot));
+            }
+            candidates &= candidates - 1;
+        }
+        None
+    }
+
+    #[inline(never)]
+    fn search_wide(&self, set: usize, key: u64) -> Option<Slot> {
+        let firsts = (set * self.geometry.ways..).step_by(8);
+        let prints = &self.prints[set * self.words..][..self.words];
+        prints.iter().zip(firsts).find_map(|(&prints, first)| self.search(prints, first, key))
+    }
+
+    #[inline]
+    fn set_of(&self, key: u64) -> usize {
+        key as usize & (self.geometry.sets - 1)
     }
 
     #[inline]
     fn range(&self, key: u64) -> Range<usize> {
-        let first = (key as usize & (self.geometry.sets - 1)) * self.geometry.ways;
+        let first = self.set_of(key) * self.geometry.ways;
         first..first + self.geometry.ways
     }
 
     #[inline]
     fn renew(&mut self, slot: Slot) {
-        self.clock += 1;
-        self.ages[slot.0] = self.clock;
+        // Wrapping, after 2^50 uses, only makes a few poor choices of victim.
+        self.clock = self.clock.wrapping_add(TICK);
+        self.ages[slot.0] = self.clock + self.ages[slot.0] % TICK;
     }
+}
+
+#[inline]
+fn print(key: u64) -> u8 {
+    (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8
 }

@@ -7,14 +7,11 @@ use alloc::vec::Vec;
 use core::fmt;
 use core::ops::Range;
 
-use zeroize::Zeroize;
+use zeroize::Zeroizing;
 
-use crate::{Cycle, Ready, Time};
+use crate::{AlignedBytes, Cycle, Ready, Time};
 use directory::VACANT;
 pub use directory::{Directory, Geometry, Policy, Slot};
-
-/// Entries start on a boundary of the host's cache lines.
-const ALIGNMENT: usize = 64;
 
 /// Places of the eviction queue that [`Cache::offer`] leaves to [`Cache::install`]: one for a
 /// node, one for the line under it, and one for the parent of whichever is being written back.
@@ -36,8 +33,7 @@ pub struct Cache {
     queue: Vec<u64>,
     queued: usize,
     entry_len: usize,
-    origin: usize,
-    bytes: Vec<u8>,
+    bytes: Zeroizing<AlignedBytes>,
     states: Vec<LineState>,
     /// Empty until a meter is in use.
     ready: Vec<Ready<Cycle>>,
@@ -70,14 +66,12 @@ impl Cache {
     /// `depth` is the number of levels, so that the queue has room for a path.
     pub fn new(geometry: Geometry, entry_len: usize, depth: usize) -> Self {
         let slots = geometry.entries() + depth + RESERVED;
-        let bytes = vec![0; slots * entry_len + ALIGNMENT];
         Self {
             directory: Directory::new(geometry),
             queue: vec![VACANT; depth + RESERVED],
             queued: 0,
             entry_len,
-            origin: bytes.as_ptr().addr().wrapping_neg() % ALIGNMENT,
-            bytes,
+            bytes: Zeroizing::new(AlignedBytes::new(slots * entry_len)),
             states: vec![LineState::default(); slots],
             ready: Vec::new(),
         }
@@ -90,13 +84,16 @@ impl Cache {
     }
 
     /// The slot that holds `key`, in the cache or the queue. This is not a use of it.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, key: u64) -> Option<Slot> {
-        self.directory.find(key).or_else(|| self.find_queued(key))
+        match self.directory.find(key) {
+            None => self.find_queued(key),
+            found => found,
+        }
     }
 
     /// The slot that holds `key`, noting the use.
-    #[inline]
+    #[inline(always)]
     pub fn lookup(&mut self, key: u64) -> Option<Slot> {
         let Some(slot) = self.directory.find(key) else { return self.find_queued(key) };
         self.directory.touch(slot);
@@ -116,7 +113,9 @@ impl Cache {
         let unlocked = self.directory.victim(key, |slot| !self.states[slot.0].locked);
         let slot = match unlocked.or_else(|| self.directory.victim(key, |_| true)) {
             Some(slot) => {
-                self.retire(slot);
+                if self.states[slot.0].needs_eviction() {
+                    self.retire(slot);
+                }
                 self.directory.fill(slot, key);
                 slot
             }
@@ -155,6 +154,12 @@ impl Cache {
                 self.set_ready(queued, ready);
             }
         }
+    }
+
+    /// Whether anything is in the queue.
+    #[inline]
+    pub fn has_victims(&self) -> bool {
+        self.queued != 0
     }
 
     /// The queued entry with the lowest key, which in a tree is the furthest from the root.
@@ -220,12 +225,12 @@ impl Cache {
     /// The bytes of trusted heap that it holds.
     pub fn heap_size(&self) -> usize {
         let tables = size_of_val(&*self.queue) + size_of_val(&*self.states);
-        self.directory.heap_size() + self.bytes.len() + tables
+        self.directory.heap_size() + self.bytes.heap_size() + tables
     }
 
     #[inline]
     fn range(&self, slot: Slot) -> Range<usize> {
-        let start = self.origin + slot.0 * self.entry_len;
+        let start = slot.0 * self.entry_len;
         start..start + self.entry_len
     }
 
@@ -250,10 +255,9 @@ impl Cache {
     /// For an owner that installs more entries at a time than it declared.
     #[cold]
     fn lengthen_queue(&mut self) -> usize {
-        // A plain reallocation would leave plaintext behind.
-        let mut bytes = vec![0; self.bytes.len() + self.entry_len];
+        let mut bytes = AlignedBytes::new(self.bytes.len() + self.entry_len);
         bytes[..self.bytes.len()].copy_from_slice(&self.bytes);
-        core::mem::replace(&mut self.bytes, bytes).zeroize();
+        self.bytes = Zeroizing::new(bytes);
         self.states.push(LineState::default());
         self.queue.push(VACANT);
         self.queue.len() - 1
@@ -266,12 +270,6 @@ impl Cache {
             let Ready { usable, verified } = ready;
             self.ready[slot.0] = Ready { usable: usable.cycle(), verified: verified.cycle() };
         }
-    }
-}
-
-impl Drop for Cache {
-    fn drop(&mut self) {
-        self.bytes.as_mut_slice().zeroize();
     }
 }
 

@@ -5,7 +5,7 @@ use memward_core::{Bus, Fault, Run, Time};
 use super::Engine;
 
 /// An access to fewer whole lines than this is likely to be repeated, so it is cached.
-const LONG: usize = 8;
+pub(super) const LONG: usize = 8;
 
 /// The part of a scattered read that one line of a batch supplies.
 #[derive(Clone, Copy)]
@@ -20,7 +20,7 @@ pub(super) struct Wanted {
 
 impl<T: Time> Engine<T> {
     /// Reads a run from the start of a long access, and returns its length in bytes, or zero.
-    #[inline]
+    #[inline(never)]
     pub(super) fn read_around(
         &mut self,
         bus: &mut Bus<T>,
@@ -31,11 +31,11 @@ impl<T: Time> Engine<T> {
         let Some(run) = self.run_at(offset, into.len()) else { return Ok(0) };
         let Some(scheme) = self.scheme.batched() else { return Ok(0) };
         let len = run.count * self.line.bytes();
-        scheme.read(bus, &[run], &mut into[..len], at).map(|()| len)
+        scheme.read(bus, run, &mut into[..len], at).map(|()| len)
     }
 
     /// Writes a run from the start of a long access, and returns its length in bytes, or zero.
-    #[inline]
+    #[inline(never)]
     pub(super) fn write_around(
         &mut self,
         bus: &mut Bus<T>,
@@ -60,7 +60,7 @@ impl<T: Time> Engine<T> {
             return requests
                 .try_for_each(|(offset, into)| self.read(bus, *offset, into, at).map(drop));
         }
-        self.runs.clear();
+        self.scattered.clear();
         self.wanted.clear();
         for request in 0..requests.len() {
             let mut to = 0;
@@ -73,11 +73,11 @@ impl<T: Time> Engine<T> {
                 if let Some(slot) = found {
                     into[to..][..len].copy_from_slice(&self.cache.bytes(slot)[start..][..len]);
                 } else {
-                    let from = self.runs.len() * self.line.bytes() + start;
+                    let from = self.scattered.len() * self.line.bytes() + start;
                     self.wanted.push(Wanted { request, to, from, len });
-                    self.runs.push(Run::single(line));
+                    self.scattered.push(line);
                 }
-                if self.runs.len() == self.batch {
+                if self.scattered.len() == self.batch {
                     self.read_wanted(bus, requests, at)?;
                 }
                 to += len;
@@ -92,14 +92,14 @@ impl<T: Time> Engine<T> {
         requests: &mut [(u64, &mut [u8])],
         at: T,
     ) -> Result<(), Fault> {
-        let batch = &mut self.buffer[..self.runs.len() * self.line.bytes()];
+        let batch = &mut self.buffer[..self.scattered.len() * self.line.bytes()];
         if let Some(scheme) = self.scheme.batched().filter(|_| !batch.is_empty()) {
-            scheme.read(bus, &self.runs, batch, at)?;
+            scheme.read_scattered(bus, &self.scattered, batch, at)?;
         }
         for Wanted { request, to, from, len } in self.wanted.drain(..) {
             requests[request].1[to..][..len].copy_from_slice(&batch[from..][..len]);
         }
-        self.runs.clear();
+        self.scattered.clear();
         Ok(())
     }
 
@@ -107,11 +107,10 @@ impl<T: Time> Engine<T> {
     #[inline]
     fn run_at(&mut self, offset: u64, len: usize) -> Option<Run> {
         let (first, start) = self.line.locate(offset);
-        let whole = len / self.line.bytes();
-        let least = if self.cache.directory().geometry().entries() == 0 { 1 } else { LONG };
-        if whole < least || start != 0 || self.batch == 0 {
+        if start != 0 {
             return None;
         }
+        let whole = len / self.line.bytes();
         // Batches end on multiples of their size, as the lines under one counter block do.
         let room = self.batch - (first.0 % self.batch as u64) as usize;
         let lines = Run { first, count: whole.min(room) }.lines();

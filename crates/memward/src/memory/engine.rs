@@ -1,13 +1,14 @@
 //! The trusted cache in front of a scheme.
 
 use alloc::boxed::Box;
-use alloc::vec;
 use alloc::vec::Vec;
 
-use memward_core::{Bus, Cache, Fault, Hits, Line, LineSize, LineState, Ready, Run, Slot, Time};
+use memward_core::{
+    AlignedBytes, Bus, Cache, Fault, Hits, Line, LineSize, LineState, Ready, Slot, Time,
+};
 use zeroize::Zeroizing;
 
-use super::batch::Wanted;
+use super::batch::{LONG, Wanted};
 use crate::scheme::{Fetched, Scheme, Setup};
 
 /// A write-back, write-allocate cache whose misses and evictions go to a scheme.
@@ -18,10 +19,12 @@ pub(crate) struct Engine<T: Time> {
     lines: u64,
     pub(super) hits: Hits,
     /// Where the scheme puts a line, or a batch of them.
-    pub(super) buffer: Zeroizing<Vec<u8>>,
+    pub(super) buffer: Zeroizing<AlignedBytes>,
     /// The most lines in a batch; zero if they go one by one.
     pub(super) batch: usize,
-    pub(super) runs: Vec<Run>,
+    /// The fewest bytes of an access that go around the cache.
+    long: usize,
+    pub(super) scattered: Vec<Line>,
     pub(super) wanted: Vec<Wanted>,
 }
 
@@ -29,23 +32,25 @@ impl<T: Time> Engine<T> {
     pub(crate) fn new(mut scheme: Box<dyn Scheme<T>>, setup: &Setup) -> Self {
         // A simulator must see each line pass through the cache.
         let batch = if !T::METERED && scheme.batched().is_some() { setup.batch } else { 0 };
+        let least = if setup.cache.entries() == 0 { 1 } else { LONG };
         Self {
             scheme,
             cache: Cache::new(setup.cache, setup.line.bytes(), setup.queue),
             line: setup.line,
             lines: setup.lines,
             hits: Hits::default(),
-            buffer: Zeroizing::new(vec![0; batch.max(1) * setup.line.bytes()]),
+            buffer: Zeroizing::new(AlignedBytes::new(batch.max(1) * setup.line.bytes())),
             batch,
-            runs: Vec::with_capacity(batch),
+            long: if batch == 0 { usize::MAX } else { least * setup.line.bytes() },
+            scattered: Vec::with_capacity(batch),
             wanted: Vec::with_capacity(batch),
         }
     }
 
     pub(crate) fn heap_size(&self) -> usize {
         let scheme = size_of_val(&*self.scheme) + self.scheme.heap_size();
-        let batch = self.batch * (size_of::<Run>() + size_of::<Wanted>());
-        scheme + self.cache.heap_size() + self.buffer.len() + batch
+        let batch = self.batch * (size_of::<Line>() + size_of::<Wanted>());
+        scheme + self.cache.heap_size() + self.buffer.heap_size() + batch
     }
 
     #[inline]
@@ -58,7 +63,8 @@ impl<T: Time> Engine<T> {
     ) -> Result<Ready<T>, Fault> {
         let mut ready = Ready::at(at);
         while !into.is_empty() {
-            let mut done = self.read_around(bus, offset, into, at)?;
+            let mut done =
+                if into.len() < self.long { 0 } else { self.read_around(bus, offset, into, at)? };
             if done == 0 {
                 let (line, start) = self.line.locate(offset);
                 done = into.len().min(self.line.bytes() - start);
@@ -82,7 +88,11 @@ impl<T: Time> Engine<T> {
     ) -> Result<Ready<T>, Fault> {
         let mut ready = Ready::at(at);
         while !bytes.is_empty() {
-            let mut done = self.write_around(bus, offset, bytes, at)?;
+            let mut done = if bytes.len() < self.long {
+                0
+            } else {
+                self.write_around(bus, offset, bytes, at)?
+            };
             if done == 0 {
                 let (line, start) = self.line.locate(offset);
                 done = bytes.len().min(self.line.bytes() - start);
@@ -139,8 +149,12 @@ impl<T: Time> Engine<T> {
     }
 
     /// Hands each queued victim to the scheme.
-    #[inline]
+    #[inline(always)]
     pub(super) fn drain(&mut self, bus: &mut Bus<T>, at: T) -> Result<(), Fault> {
+        if self.cache.has_victims() { self.drain_all(bus, at) } else { Ok(()) }
+    }
+
+    fn drain_all(&mut self, bus: &mut Bus<T>, at: T) -> Result<(), Fault> {
         while let Some((key, slot)) = self.cache.next_victim() {
             if self.cache.state(slot).needs_eviction() {
                 bus.background(|bus| self.scheme.evict(bus, &mut self.cache, Line(key), slot, at))?;
@@ -150,7 +164,7 @@ impl<T: Time> Engine<T> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn bring_in(
         &mut self,
         bus: &mut Bus<T>,
@@ -160,7 +174,10 @@ impl<T: Time> Engine<T> {
     ) -> Result<Slot, Fault> {
         let found = self.cache.lookup(line.0);
         self.hits.note(found.is_some());
-        found.map_or_else(|| self.fill(bus, line, overwrite, at), Ok)
+        match found {
+            Some(slot) => Ok(slot),
+            None => self.fill(bus, line, overwrite, at),
+        }
     }
 
     fn fill(

@@ -147,12 +147,23 @@ pub trait Scheme<T: Time>: Any + Send {
 
 /// Moves whole, uncached lines around the cache, at most [`Setup::batch`] at a time.
 pub trait Batched<T: Time> {
-    /// Puts the plaintext of `runs`, end to end, in `into`, and never anything unverified.
+    /// Puts the plaintext of `run` in `into`, and never anything unverified.
     ///
     /// # Errors
     /// As for [`Scheme`].
-    fn read(&mut self, bus: &mut Bus<T>, runs: &[Run], into: &mut [u8], at: T)
-    -> Result<(), Fault>;
+    fn read(&mut self, bus: &mut Bus<T>, run: Run, into: &mut [u8], at: T) -> Result<(), Fault>;
+
+    /// Does the same for `lines` that lie apart, end to end.
+    ///
+    /// # Errors
+    /// As for [`Scheme`].
+    fn read_scattered(
+        &mut self,
+        bus: &mut Bus<T>,
+        lines: &[Line],
+        into: &mut [u8],
+        at: T,
+    ) -> Result<(), Fault>;
 
     /// Stores `bytes` as the lines of `run`.
     ///

@@ -38,7 +38,7 @@ pub(super) struct Counters {
 impl Counters {
     /// Gives the children at `places` of a node of `level` versions that they never had. Returns
     /// whether the other children got new ones too, and must now be rewritten.
-    #[inline]
+    #[inline(always)]
     pub(super) fn advance(
         &mut self,
         level: usize,
@@ -53,14 +53,15 @@ impl Counters {
             _ => {}
         }
         for place in places {
-            let minor = match (format.minor(node, place), &mut self.ageing) {
+            let stored = format.minor(node, place);
+            let minor = match (stored, &mut self.ageing) {
                 (0, Some(random)) if format.split => random.next_u64() & format.max(),
                 (minor, _) => minor,
             };
             if minor == format.max() {
                 return self.renew(format, node);
             }
-            format.set_minor(node, place, minor + 1);
+            format.replace_minor(node, place, stored, minor + 1);
         }
         Ok(false)
     }
@@ -71,8 +72,10 @@ impl Counters {
             return Err(Fault::Exhausted);
         }
         self.previous.copy_from_slice(node);
-        format.set_major(node, self.spend()?);
-        (0..format.arity).for_each(|place| format.set_minor(node, place, 1));
+        let major = self.spend()?;
+        node.fill(0);
+        format.set_major(node, major);
+        (0..format.arity).for_each(|place| format.replace_minor(node, place, 0, 1));
         Ok(true)
     }
 
@@ -93,7 +96,9 @@ impl Counters {
         let tag = self.mac.tag(Nonce::new(version, shape.number(node)), bytes)?;
         let (counters, rest) = self.sealed.split_at_mut(self.levels[node.level].len());
         counters.copy_from_slice(&bytes[..counters.len()]);
-        rest.fill(0);
+        if rest.len() > self.tag.bytes() {
+            rest.fill(0);
+        }
         self.tag.pack(&[tag], rest);
         let tagged = self.meter(bus, Arrival::at(at), at);
         bus.write(shape.region(node), node.index, &self.sealed, tagged).map(drop)
@@ -117,7 +122,7 @@ impl Format for Counters {
         entry.is_written()
     }
 
-    #[inline]
+    #[inline(always)]
     fn matches(
         &mut self,
         shape: &Shape,
@@ -198,11 +203,8 @@ fn retag_children<T: Time>(
                 tree.gather.clear();
                 let piece = tree.gather.add(tree.shape.region(child), index, 1);
                 bus.gather(&mut tree.gather, at)?;
-                tree.verify(
-                    child,
-                    tree.format.entry(parent.level, &tree.format.previous, place),
-                    piece,
-                )?;
+                let previous = tree.format.entry(parent.level, &tree.format.previous, place);
+                tree.format.verify(&tree.shape, child, previous, tree.gather.bytes_mut(piece))?;
                 let checked = tree.format.meter(bus, tree.gather.arrival(piece), at);
                 let bytes = &tree.gather.bytes(piece)[..tree.node_len];
                 tree.format.store(bus, &tree.shape, child, version, bytes, checked)?;

@@ -1,6 +1,6 @@
 //! The counters in one node.
 
-use memward_core::{ConfigError, Version};
+use memward_core::{ConfigError, Version, xor};
 
 use crate::shape::Shape;
 
@@ -71,23 +71,31 @@ impl CounterLevel {
 
     #[inline]
     pub(super) fn minor(self, node: &[u8], place: usize) -> u64 {
-        let (byte, shift) = self.window(node, place);
-        (word(node, byte) >> shift) & self.max()
+        let (index, shift) = self.position(place);
+        let low = word(node, index) >> shift;
+        let straddles = shift + self.bits > u64::BITS;
+        // Either way this is a word of the node, so the choice needs no branch.
+        let high = word(node, index + usize::from(straddles)) << 1 << (63 - shift);
+        (low | high) & self.max()
     }
 
+    /// Changes the minor counter at `place` from `old` to `new`.
     #[inline]
-    pub(super) fn set_minor(self, node: &mut [u8], place: usize, minor: u64) {
-        let (byte, shift) = self.window(node, place);
-        let rest = word(node, byte) & !(self.max() << shift);
-        node[byte..][..8].copy_from_slice(&(rest | minor << shift).to_le_bytes());
+    pub(super) fn replace_minor(self, node: &mut [u8], place: usize, old: u64, new: u64) {
+        let (index, shift) = self.position(place);
+        let (change, words) = (old ^ new, node.as_chunks_mut().0);
+        let flip = |word: &mut [u8; 8], bits: u64| *word = xor(*word, bits.to_le_bytes());
+        flip(&mut words[index], change << shift);
+        if shift + self.bits > u64::BITS {
+            flip(&mut words[index + 1], change >> (u64::BITS - shift));
+        }
     }
 
-    /// The first of eight bytes that hold the minor counter at `place`, and its lowest bit there.
+    /// The word in which the minor counter at `place` starts, and its lowest bit there.
     #[inline]
-    fn window(self, node: &[u8], place: usize) -> (usize, usize) {
+    fn position(self, place: usize) -> (usize, u32) {
         let bit = self.start() * 8 + place * self.bits as usize;
-        let byte = (bit / 8).min(node.len() - 8);
-        (byte, bit - byte * 8)
+        (bit / 64, bit as u32 % u64::BITS)
     }
 
     #[inline]
@@ -97,8 +105,8 @@ impl CounterLevel {
 }
 
 #[inline]
-fn word(node: &[u8], byte: usize) -> u64 {
-    u64::from_le_bytes(node[byte..][..8].as_chunks().0[0])
+fn word(node: &[u8], index: usize) -> u64 {
+    u64::from_le_bytes(node.as_chunks().0[index])
 }
 
 #[cfg(test)]
@@ -112,11 +120,13 @@ mod tests {
             CounterLevel::split(3, 24),
             CounterLevel::monolithic(9, 55),
         ] {
-            let mut node = alloc::vec![0; level.len()];
+            let mut node = alloc::vec![0; level.len().next_multiple_of(8)];
             let value =
                 |place: usize| (place as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) & level.max();
-            (0..level.arity).for_each(|place| level.set_minor(&mut node, place, level.max()));
-            (0..level.arity).for_each(|place| level.set_minor(&mut node, place, value(place)));
+            (0..level.arity)
+                .for_each(|place| level.replace_minor(&mut node, place, 0, level.max()));
+            (0..level.arity)
+                .for_each(|place| level.replace_minor(&mut node, place, level.max(), value(place)));
             assert!((0..level.arity).all(|place| level.minor(&node, place) == value(place)));
             assert_eq!(level.major(&node).unwrap_or(0), 0);
         }

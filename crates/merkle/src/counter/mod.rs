@@ -2,6 +2,7 @@
 
 mod format;
 mod level;
+mod scattered;
 
 use alloc::boxed::Box;
 use alloc::vec;
@@ -9,8 +10,8 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use memward_core::{
-    BLOCK_LEN, Bus, Cache, ConfigError, Fault, Gather, Keys, Kind, Layout, Line, Random, Ready,
-    Run, Slot, Time, Version,
+    BLOCK_LEN, Bus, Cache, ConfigError, Extent, Fault, Gather, Keys, Kind, Layout, Line, Random,
+    Ready, Run, Slot, Time, Version,
 };
 use memward_mac::{LineMac, Pmac, TagLen};
 
@@ -18,6 +19,7 @@ use crate::shape::{Node, Shape};
 use crate::walk::{Loaded, Tree};
 use format::Counters;
 pub use level::CounterLevel;
+use scattered::Scattered;
 
 /// Major counters have 56 bits, and zero means "unwritten".
 const COUNTER_VALUES: Range<u64> = 1..1 << 56;
@@ -38,12 +40,14 @@ pub struct CounterTreeShape<'a> {
     pub aged: bool,
     /// The most bytes that [`CounterTree::leaf_with`] will be asked to read. Default 0.
     pub spare: usize,
+    /// The most lines that [`CounterTree::versions`] takes without allocating. Default 1.
+    pub batch: usize,
 }
 
 impl<'a> CounterTreeShape<'a> {
     /// The first three parameters, and defaults for the rest.
     pub const fn new(lines: u64, levels: &'a [CounterLevel], tag: TagLen) -> Self {
-        Self { lines, levels, tag, roots: 1, aged: false, spare: 0 }
+        Self { lines, levels, tag, roots: 1, aged: false, spare: 0, batch: 1 }
     }
 }
 
@@ -79,7 +83,10 @@ impl<'a> CounterTreeShape<'a> {
 /// Methods fail with [`Fault::Tampered`] if a node is not what was stored, [`Fault::Exhausted`] if
 /// no version is left, and [`Fault::Backend`] or [`Fault::Interrupted`] if the backend fails.
 #[derive(Debug)]
-pub struct CounterTree(Tree<Counters>);
+pub struct CounterTree {
+    tree: Tree<Counters>,
+    scattered: Scattered,
+}
 
 /// The verified counters of some lines. It is valid until the tree next loads or settles.
 #[derive(Clone, Copy, Debug)]
@@ -116,7 +123,7 @@ impl CounterTree {
         keys: &Keys,
         shape: &CounterTreeShape,
     ) -> Result<Self, ConfigError> {
-        let CounterTreeShape { lines, levels, tag, roots, aged, spare } = *shape;
+        let CounterTreeShape { lines, levels, tag, roots, aged, spare, batch } = *shape;
         levels.iter().try_for_each(|level| level.check())?;
         let widest = levels.iter().map(|level| level.len()).max();
         let widest = widest.ok_or_else(|| ConfigError::new("counter", "no level is given"))?;
@@ -130,7 +137,7 @@ impl CounterTree {
         })?;
         let counters = Counters {
             levels: (0..shape.levels.len()).map(format).collect(),
-            mac: Pmac::new(keys.cipher("counter node")?, node_len, 1)?,
+            mac: Pmac::new(keys.cipher("counter node")?, node_len, batch)?,
             tag,
             node_len,
             roots: vec![0; shape.levels.last().map_or(0, |top| top.region.count()) as usize],
@@ -140,21 +147,22 @@ impl CounterTree {
             previous: vec![0; node_len],
             sealed: vec![0; stored_len],
         };
-        Ok(Self(Tree::new(shape, counters, node_len, spare)))
+        let scattered = Scattered::new(batch, stored_len, node_len);
+        Ok(Self { tree: Tree::new(shape, counters, node_len, spare), scattered })
     }
 
     /// The length of a cached node, and so of the cache's entries.
     pub fn node_len(&self) -> usize {
-        self.0.node_len
+        self.tree.node_len
     }
 
     /// The number of stored levels.
     pub fn depth(&self) -> usize {
-        self.0.shape.levels.len()
+        self.tree.shape.levels.len()
     }
 
     /// The leaf that covers `line`. [`settle`](Self::settle) once it has been used.
-    #[inline]
+    #[inline(always)]
     pub fn leaf<T: Time>(
         &mut self,
         bus: &mut Bus<T>,
@@ -162,8 +170,8 @@ impl CounterTree {
         line: Line,
         at: T,
     ) -> Result<Leaf<T>, Fault> {
-        let (node, _) = self.0.shape.above(0, line.0);
-        let loaded = self.0.load(bus, cache, node, at)?;
+        let (node, _) = self.tree.shape.above(0, line.0);
+        let loaded = self.tree.load(bus, cache, node, at)?;
         Ok(self.open(bus, node, loaded))
     }
 
@@ -178,27 +186,27 @@ impl CounterTree {
         at: T,
         extra: impl FnOnce(&mut Gather) -> P,
     ) -> Result<(Leaf<T>, P), Fault> {
-        let (node, _) = self.0.shape.above(0, line.0);
-        let (loaded, pieces) = self.0.load_with(bus, cache, node, at, extra)?;
+        let (node, _) = self.tree.shape.above(0, line.0);
+        let (loaded, pieces) = self.tree.load_with(bus, cache, node, at, extra)?;
         Ok((self.open(bus, node, loaded), pieces))
     }
 
     /// What [`leaf_with`](Self::leaf_with) read.
     #[inline]
     pub fn gathered(&self) -> &Gather {
-        &self.0.gather
+        &self.tree.gather
     }
 
-    /// Hints to the backend that the leaf of `line` will be wanted soon.
+    /// Where the leaf of `line` is stored, for a prefetch.
     #[inline]
-    pub fn prefetch<T: Time>(&self, bus: &Bus<T>, line: Line) {
-        let (node, _) = self.0.shape.above(0, line.0);
-        bus.prefetch(self.0.shape.region(node), node.index);
+    pub fn leaf_extent(&self, line: Line) -> Extent {
+        let (node, _) = self.tree.shape.above(0, line.0);
+        self.tree.shape.region(node).item(node.index)
     }
 
     /// Gives `lines`, all of which `leaf` covers, versions that they never had. The versions are
     /// spent whether or not the lines are then stored.
-    #[inline]
+    #[inline(always)]
     pub fn advance<T>(
         &mut self,
         cache: &mut Cache,
@@ -208,13 +216,13 @@ impl CounterTree {
         let first = leaf.place(lines.first);
         cache.state_mut(leaf.slot).dirty = true;
         let renewed =
-            self.0.format.advance(0, cache.bytes_mut(leaf.slot), first..first + lines.count)?;
+            self.tree.format.advance(0, cache.bytes_mut(leaf.slot), first..first + lines.count)?;
         Ok(renewed.then_some(Renewal(())))
     }
 
     /// The version that `line` had before `leaf` was renewed, unless it is one of those advanced.
     pub fn previous_version<T>(&self, _: Renewal, leaf: &Leaf<T>, line: Line) -> Version {
-        leaf.format.version(&self.0.format.previous, leaf.place(line))
+        leaf.format.version(&self.tree.format.previous, leaf.place(line))
     }
 
     /// Writes back the nodes that have been displaced from the cache.
@@ -225,7 +233,7 @@ impl CounterTree {
         cache: &mut Cache,
         at: T,
     ) -> Result<(), Fault> {
-        self.0.settle(bus, cache, at)
+        if cache.has_victims() { self.tree.settle(bus, cache, at) } else { Ok(()) }
     }
 
     /// Writes back every changed node.
@@ -235,7 +243,7 @@ impl CounterTree {
         cache: &mut Cache,
         at: T,
     ) -> Result<(), Fault> {
-        self.0.flush(bus, cache, at)
+        self.tree.flush(bus, cache, at)
     }
 
     /// The first written line at or after `from`, if the tree has just been flushed.
@@ -246,12 +254,15 @@ impl CounterTree {
         from: Line,
         at: T,
     ) -> Result<Option<Line>, Fault> {
-        Ok(self.0.next_written(bus, cache, from.0, at)?.map(Line))
+        Ok(self.tree.next_written(bus, cache, from.0, at)?.map(Line))
     }
 
     /// The trusted state, which covers every change if the tree has just been flushed.
     pub fn state(&self) -> TreeState {
-        TreeState { roots: self.0.format.roots.clone(), unspent: self.0.format.unspent.clone() }
+        TreeState {
+            roots: self.tree.format.roots.clone(),
+            unspent: self.tree.format.unspent.clone(),
+        }
     }
 
     /// Makes a new tree take up where one with the same keys and shape left off. A node from before
@@ -262,7 +273,7 @@ impl CounterTree {
     /// `state.unspent` must hold only values that no earlier run can have spent, even one that
     /// crashed: reserve the range in trusted storage first.
     pub fn resume(&mut self, state: TreeState) -> Result<(), ConfigError> {
-        let (counters, unspent) = (&mut self.0.format, state.unspent);
+        let (counters, unspent) = (&mut self.tree.format, state.unspent);
         if counters.levels.iter().any(|level| !level.split) {
             return Err(ConfigError::new(
                 "counter",
@@ -286,18 +297,22 @@ impl CounterTree {
 
     /// The bytes of trusted heap that it holds.
     pub fn heap_size(&self) -> usize {
-        let Counters { levels, mac, roots, ageing, previous, sealed, .. } = &self.0.format;
+        let Counters { levels, mac, roots, ageing, previous, sealed, .. } = &self.tree.format;
         let tables =
             size_of_val(&levels[..]) + size_of_val(&roots[..]) + previous.len() + sealed.len();
-        self.0.heap_size() + mac.heap_size() + tables + ageing.iter().len() * size_of::<Random>()
+        self.tree.heap_size()
+            + self.scattered.heap_size()
+            + mac.heap_size()
+            + tables
+            + ageing.iter().len() * size_of::<Random>()
     }
 
     #[inline]
     fn open<T: Time>(&self, bus: &mut Bus<T>, node: Node, loaded: Loaded<T>) -> Leaf<T> {
         bus.note_lookup(loaded.was_cached);
-        let Range { start, end } = self.0.shape.children(node);
+        let Range { start, end } = self.tree.shape.children(node);
         let lines = Run { first: Line(start), count: (end - start) as usize };
-        Leaf { lines, ready: loaded.ready, slot: loaded.slot, format: self.0.format.levels[0] }
+        Leaf { lines, ready: loaded.ready, slot: loaded.slot, format: self.tree.format.levels[0] }
     }
 }
 
@@ -306,6 +321,13 @@ impl<T> Leaf<T> {
     #[inline]
     pub fn version(&self, cache: &Cache, line: Line) -> Version {
         self.format.version(cache.bytes(self.slot), self.place(line))
+    }
+
+    /// [`version`](Self::version), for many lines.
+    #[inline]
+    pub fn versions<'a>(&self, cache: &'a Cache) -> impl Fn(Line) -> Version + use<'a, T> {
+        let (format, node, first) = (self.format, cache.bytes(self.slot), self.lines.first);
+        move |line| format.version(node, (line.0 - first.0) as usize)
     }
 
     /// The lines that it covers from the start of `run` on.

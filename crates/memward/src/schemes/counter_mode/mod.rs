@@ -1,5 +1,6 @@
 //! Counter mode and line tags, with versions from a counter tree: `bonsai` and its successors.
 
+mod batched;
 mod sealer;
 
 use alloc::vec;
@@ -40,6 +41,9 @@ pub(crate) struct CounterMode {
     sealer: Sealer,
     gather: Gather,
     batch: usize,
+    nonces: Vec<Nonce>,
+    /// A line that was read alone, then its tag.
+    stored: Vec<u8>,
     /// Lines between their old version and their new.
     plain: Zeroizing<Vec<u8>>,
 }
@@ -57,6 +61,7 @@ impl CounterMode {
         let stored = setup.line.bytes() + sealer.tag.bytes();
         let mut shape = CounterTreeShape::new(setup.lines, levels, sealer.tag);
         (shape.roots, shape.aged, shape.spare) = (roots, setup.flag(&AGED), stored);
+        shape.batch = setup.batch;
         let tree = CounterTree::new(&mut setup.layout, &setup.keys, &shape)?;
         let entries = setup.number(&CACHE) as usize / tree.node_len();
         let geometry = Geometry::at_most(entries, setup.number(&WAYS) as usize);
@@ -66,28 +71,42 @@ impl CounterMode {
             sealer,
             gather: Gather::with_capacity(2 * setup.batch, stored * setup.batch),
             batch: setup.batch,
+            nonces: Vec::with_capacity(setup.batch),
+            stored: vec![0; stored],
             plain: Zeroizing::new(vec![0; setup.line.bytes() * setup.batch]),
         })
     }
 
-    /// Spends new versions on as much of `run` as one leaf covers, and lists that part for sealing.
-    /// Returns it, and when its versions are known.
+    /// Starts the three fetches that `line` may need, so that they overlap.
     #[inline]
+    fn prefetch<T: Time>(&self, bus: &Bus<T>, line: Line) {
+        let Sealer { lines, tags, .. } = &self.sealer;
+        bus.prefetch(&[self.tree.leaf_extent(line), lines.item(line.0), tags.item(line.0)]);
+    }
+
+    /// Spends new versions on as much of `run` as one leaf covers. Returns the leaf and that part.
+    #[inline(always)]
     fn advance<T: Time>(
         &mut self,
         bus: &mut Bus<T>,
         cache: &Cache,
         run: Run,
         at: T,
-    ) -> Result<(Run, T), Fault> {
+    ) -> Result<(Leaf<T>, Run), Fault> {
+        self.prefetch(bus, run.first);
         let leaf = self.tree.leaf(bus, &mut self.nodes, run.first, at)?;
         let part = leaf.part_of(run);
         if let Some(renewal) = self.tree.advance(&mut self.nodes, &leaf, part)? {
             self.reseal_siblings(bus, cache, &leaf, part, renewal).map_err(Fault::fatal)?;
         }
-        self.sealer.clear();
-        self.sealer.list(part, |line| leaf.version(&self.nodes, line));
-        Ok((part, leaf.ready.verified))
+        Ok((leaf, part))
+    }
+
+    /// Adds the nonces of `run`, which `leaf` covers, to `self.nonces`.
+    #[inline]
+    fn list_nonces<T>(&mut self, leaf: &Leaf<T>, run: Run) {
+        let version = leaf.versions(&self.nodes);
+        self.nonces.extend(run.lines().map(|line| self.sealer.nonce(line, version(line))));
     }
 
     /// Moves the lines of a renewed leaf to their new versions, except those in `written`.
@@ -110,14 +129,20 @@ impl CounterMode {
             while run.count < self.batch && lines.next_if_eq(&run.end()).is_some() {
                 run.count += 1;
             }
-            self.sealer.clear();
-            self.sealer.list(run, |line| self.tree.previous_version(renewal, leaf, line));
-            let plain = &mut self.plain[..run.count * self.sealer.lines.item_len()];
+            let previous =
+                |line| self.sealer.nonce(line, self.tree.previous_version(renewal, leaf, line));
+            self.nonces.clear();
+            self.nonces.extend(run.lines().map(previous));
+            self.gather.clear();
+            let pieces = self.sealer.list(&mut self.gather, run);
+            bus.gather(&mut self.gather, leaf.ready.verified)?;
+            let (stored, len) =
+                (Stored::gathered(&self.gather, pieces), run.count * self.sealer.lines.item_len());
             let opened =
-                read(&mut self.sealer, &mut self.gather, bus, &[run], plain, leaf.ready.verified)?;
-            self.sealer.clear();
-            self.sealer.list(run, |line| leaf.version(&self.nodes, line));
-            self.sealer.seal(bus, first, plain, opened.verified)?;
+                self.sealer.open(bus, &self.nonces, leaf.ready, stored, &mut self.plain[..len])?;
+            self.nonces.clear();
+            self.list_nonces(leaf, run);
+            self.sealer.seal(bus, &self.nonces, first, &self.plain[..len], opened.verified)?;
         }
         Ok(())
     }
@@ -132,14 +157,21 @@ impl<T: Time> Scheme<T> for CounterMode {
         into: &mut [u8],
         at: T,
     ) -> Result<Fetched<T>, Fault> {
-        let Sealer { lines, tags, .. } = &self.sealer;
-        let wanted =
-            |gather: &mut Gather| (gather.add(lines, line.0, 1), gather.add(tags, line.0, 1));
-        let (leaf, (lines, tags)) = self.tree.leaf_with(bus, &mut self.nodes, line, at, wanted)?;
-        self.sealer.clear();
-        self.sealer.list(Run::single(line), |line| leaf.version(&self.nodes, line));
-        let stored = Stored { gather: self.tree.gathered(), lines, tags, versions: leaf.ready };
-        let ready = self.sealer.open(bus, stored, into)?;
+        let (leaf, stored) = if bus.is_local() {
+            // The leaf is verified while the line is on its way to the host's cache.
+            self.prefetch(bus, line);
+            let leaf = self.tree.leaf(bus, &mut self.nodes, line, at)?;
+            let (sealed, tag) = self.stored.split_at_mut(into.len());
+            let arrival = bus.read(&self.sealer.lines, line.0, sealed, at)?;
+            let tagged = bus.read(&self.sealer.tags, line.0, tag, at)?;
+            (leaf, Stored { lines: (sealed, arrival), tags: (tag, tagged) })
+        } else {
+            let wanted = |gather: &mut Gather| self.sealer.list(gather, Run::single(line));
+            let (leaf, pieces) = self.tree.leaf_with(bus, &mut self.nodes, line, at, wanted)?;
+            (leaf, Stored::gathered(self.tree.gathered(), pieces))
+        };
+        let nonce = self.sealer.nonce(line, leaf.version(&self.nodes, line));
+        let ready = self.sealer.open(bus, &[nonce], leaf.ready, stored, into)?;
         self.tree.settle(bus, &mut self.nodes, at)?;
         Ok(Fetched::new(ready))
     }
@@ -152,8 +184,9 @@ impl<T: Time> Scheme<T> for CounterMode {
         slot: Slot,
         at: T,
     ) -> Result<(), Fault> {
-        let (_, versioned) = self.advance(bus, cache, Run::single(line), at)?;
-        self.sealer.seal(bus, line, cache.bytes(slot), versioned)?;
+        let (leaf, _) = self.advance(bus, cache, Run::single(line), at)?;
+        let nonce = self.sealer.nonce(line, leaf.version(&self.nodes, line));
+        self.sealer.seal(bus, &[nonce], line, cache.bytes(slot), leaf.ready.verified)?;
         self.tree.settle(bus, &mut self.nodes, at)
     }
 
@@ -180,74 +213,10 @@ impl<T: Time> Scheme<T> for CounterMode {
     }
 
     fn heap_size(&self) -> usize {
-        let buffers = self.gather.heap_size() + self.plain.len();
+        let buffers = self.gather.heap_size()
+            + self.plain.len()
+            + self.stored.len()
+            + self.batch * size_of::<Nonce>();
         self.tree.heap_size() + self.nodes.heap_size() + self.sealer.heap_size() + buffers
     }
-}
-
-impl<T: Time> Batched<T> for CounterMode {
-    fn read(
-        &mut self,
-        bus: &mut Bus<T>,
-        runs: &[Run],
-        into: &mut [u8],
-        at: T,
-    ) -> Result<(), Fault> {
-        for run in runs {
-            self.tree.prefetch(bus, run.first);
-            bus.prefetch(&self.sealer.lines, run.first.0);
-            bus.prefetch(&self.sealer.tags, run.first.0);
-        }
-        self.sealer.clear();
-        for mut rest in runs.iter().copied() {
-            while rest.count > 0 {
-                let leaf = self.tree.leaf(bus, &mut self.nodes, rest.first, at)?;
-                let part = leaf.part_of(rest);
-                self.sealer.list(part, |line| leaf.version(&self.nodes, line));
-                self.tree.settle(bus, &mut self.nodes, at)?;
-                rest = rest.after(part);
-            }
-        }
-        read(&mut self.sealer, &mut self.gather, bus, runs, into, at).map(drop)
-    }
-
-    fn write(
-        &mut self,
-        bus: &mut Bus<T>,
-        cache: &Cache,
-        mut run: Run,
-        mut bytes: &[u8],
-        at: T,
-    ) -> Result<(), Fault> {
-        while run.count > 0 {
-            let (part, versioned) = self.advance(bus, cache, run, at)?;
-            let (plain, rest) = bytes.split_at(part.count * self.sealer.lines.item_len());
-            // The old versions are gone, and no cached copy is left to try again with.
-            self.sealer.seal(bus, part.first, plain, versioned).map_err(Fault::fatal)?;
-            self.tree.settle(bus, &mut self.nodes, at)?;
-            (run, bytes) = (run.after(part), rest);
-        }
-        Ok(())
-    }
-}
-
-/// Reads the lines of `runs`, which `sealer` has listed, in one round trip, and opens them.
-#[inline]
-fn read<T: Time>(
-    sealer: &mut Sealer,
-    gather: &mut Gather,
-    bus: &mut Bus<T>,
-    runs: &[Run],
-    into: &mut [u8],
-    at: T,
-) -> Result<Ready<T>, Fault> {
-    gather.clear();
-    let mut add = |region| {
-        runs.iter().map(|run| gather.add(region, run.first.0, run.count)).reduce(Piece::through)
-    };
-    let (Some(lines), Some(tags)) = (add(&sealer.lines), add(&sealer.tags)) else {
-        return Ok(Ready::at(at));
-    };
-    bus.gather(gather, at)?;
-    sealer.open(bus, Stored { gather, lines, tags, versions: Ready::at(at) }, into)
 }

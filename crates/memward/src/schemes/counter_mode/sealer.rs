@@ -3,6 +3,7 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
+use memward_core::AlignedBytes;
 use memward_encrypt::Pads;
 use memward_mac::{LineMac, Pmac, TagLen};
 
@@ -10,9 +11,10 @@ use crate::ConfigError;
 use crate::scheme::*;
 use crate::schemes::shared::TagSettings;
 
-/// Seals and opens the lines that have been [listed](Self::list), each under its version.
+/// Seals and opens up to a batch of lines, each under its nonce.
 ///
-/// A line's pads and its tag share a nonce, under different keys.
+/// A line's pads and its tag share a nonce, under different keys. The methods are always inlined,
+/// so that a caller with a single nonce gets code without loops.
 pub(super) struct Sealer {
     pub(super) lines: Region,
     pub(super) tags: Region,
@@ -20,18 +22,23 @@ pub(super) struct Sealer {
     line: LineSize,
     pads: Pads,
     mac: Pmac,
-    nonces: Vec<Nonce>,
     computed: Vec<Block>,
     /// Lines on their way out, then their tags.
-    sealed: Vec<u8>,
+    sealed: AlignedBytes,
 }
 
-/// Lines and tags as they were read, and when their versions are known.
+/// Lines and their tags as they were read into trusted memory.
 pub(super) struct Stored<'a, T> {
-    pub(super) gather: &'a Gather,
-    pub(super) lines: Piece,
-    pub(super) tags: Piece,
-    pub(super) versions: Ready<T>,
+    pub(super) lines: (&'a [u8], Arrival<T>),
+    pub(super) tags: (&'a [u8], Arrival<T>),
+}
+
+impl<'a, T: Time> Stored<'a, T> {
+    #[inline]
+    pub(super) fn gathered(gather: &'a Gather, (lines, tags): (Piece, Piece)) -> Self {
+        let part = |piece| (gather.bytes(piece), gather.arrival(piece));
+        Self { lines: part(lines), tags: part(tags) }
+    }
 }
 
 impl Sealer {
@@ -44,97 +51,104 @@ impl Sealer {
             line: setup.line,
             pads: Pads::new(setup.keys.cipher("line pad")?, setup.line),
             mac: Pmac::new(setup.keys.cipher("line tag")?, setup.line.bytes(), setup.batch)?,
-            nonces: Vec::with_capacity(setup.batch),
             computed: vec![Block::default(); setup.batch],
-            sealed: vec![0; setup.batch * (setup.line.bytes() + tag.bytes())],
+            sealed: AlignedBytes::new(setup.batch * (setup.line.bytes() + tag.bytes())),
         })
     }
 
-    /// Starts a new batch.
     #[inline]
-    pub(super) fn clear(&mut self) {
-        self.nonces.clear();
+    pub(super) fn nonce(&self, line: Line, version: Version) -> Nonce {
+        self.pads.nonce(line, version)
     }
 
-    /// Adds the lines of `run` to the batch.
+    /// Adds `run` and its tags to `gather`.
     #[inline]
-    pub(super) fn list(&mut self, run: Run, version: impl Fn(Line) -> Version) {
-        self.nonces.extend(run.lines().map(|line| self.pads.nonce(line, version(line))));
+    pub(super) fn list(&self, gather: &mut Gather, run: Run) -> (Piece, Piece) {
+        (
+            gather.add(&self.lines, run.first.0, run.count),
+            gather.add(&self.tags, run.first.0, run.count),
+        )
     }
 
-    /// Verifies the whole batch, and only then decrypts it into `into`.
-    #[inline]
+    /// Verifies all the lines, and only then decrypts them into `into`. Their nonces are known at
+    /// `known`.
+    #[inline(always)]
     pub(super) fn open<T: Time>(
         &mut self,
         bus: &mut Bus<T>,
+        nonces: &[Nonce],
+        known: Ready<T>,
         stored: Stored<T>,
         into: &mut [u8],
     ) -> Result<Ready<T>, Fault> {
-        let Stored { gather, lines, tags, versions } = stored;
-        let (sealed, computed) = (gather.bytes(lines), &mut self.computed[..self.nonces.len()]);
-        self.mac.tags(&self.nonces, sealed, computed)?;
-        let (mut claimed, mut all_written) = (gather.bytes(tags), true);
-        for (nonce, tag) in self.nonces.iter().zip(computed) {
-            let stored;
-            (stored, claimed) = claimed.split_at(self.tag.bytes());
-            all_written &= nonce.version().is_written();
-            if !self.tag.matches(tag, stored) && nonce.version().is_written() {
-                let line = Line(nonce.position() / self.line.blocks() as u64);
-                return Err(Fault::Tampered(Evidence::Line(line)));
-            }
+        let Stored { lines: (sealed, arrival), tags: (tags, tagged) } = stored;
+        let computed = &mut self.computed[..nonces.len()];
+        self.mac.tags(nonces, sealed, computed)?;
+        if !self.tag.all_match(computed, tags) {
+            self.find_forgery(nonces, tags)?;
         }
-        self.pads.apply_many(&self.nonces, sealed, into)?;
-        if !all_written {
-            let lines = self.nonces.iter().zip(into.chunks_exact_mut(self.line.bytes()));
-            lines
-                .filter(|(nonce, _)| !nonce.version().is_written())
-                .for_each(|(_, line)| line.fill(0));
+        self.pads.apply_many(nonces, sealed, into)?;
+        for (i, _) in nonces.iter().enumerate().filter(|(_, nonce)| !nonce.version().is_written()) {
+            into[i * self.line.bytes()..][..self.line.bytes()].fill(0);
         }
 
-        let arrival = gather.arrival::<T>(lines);
-        let pads = bus.aes(self.blocks(), versions.usable);
+        let pads = bus.aes(Blocks::Parallel(nonces.len() * self.line.blocks()), known.usable);
         let usable = bus.xor(pads.max(arrival.last));
-        let checked = self.meter_tags(bus, arrival, versions.usable).max(gather.arrival(tags).last);
-        Ok(Ready::new(usable, checked.max(versions.verified)))
+        let checked = self.meter_tags(bus, nonces.len(), arrival, known.usable).max(tagged.last);
+        Ok(Ready::new(usable, checked.max(known.verified)))
     }
 
-    /// Encrypts, tags and stores the batch, which is the lines from `first` on.
-    #[inline]
+    /// Encrypts, tags and stores the lines from `first` on.
+    #[inline(always)]
     pub(super) fn seal<T: Time>(
         &mut self,
         bus: &mut Bus<T>,
+        nonces: &[Nonce],
         first: Line,
         plain: &[u8],
         at: T,
     ) -> Result<(), Fault> {
-        let pads = bus.aes(self.blocks(), at);
+        let pads = bus.aes(Blocks::Parallel(nonces.len() * self.line.blocks()), at);
         let encrypted = bus.xor(pads);
-        let tagged = self.meter_tags(bus, Arrival::at(encrypted), at);
+        let tagged = self.meter_tags(bus, nonces.len(), Arrival::at(encrypted), at);
 
         let (sealed, tags) = self.sealed.split_at_mut(plain.len());
-        let computed = &mut self.computed[..self.nonces.len()];
-        let tags = &mut tags[..computed.len() * self.tag.bytes()];
-        self.pads.apply_many(&self.nonces, plain, sealed)?;
-        self.mac.tags(&self.nonces, sealed, computed)?;
+        let computed = &mut self.computed[..nonces.len()];
+        let tags = &mut tags[..nonces.len() * self.tag.bytes()];
+        self.pads.apply_many(nonces, plain, sealed)?;
+        self.mac.tags(nonces, sealed, computed)?;
         self.tag.pack(computed, tags);
         bus.write(&self.lines, first.0, sealed, encrypted)?;
         bus.write(&self.tags, first.0, tags, tagged).map(drop)
     }
 
     pub(super) fn heap_size(&self) -> usize {
-        let batch = self.computed.len() * (size_of::<Nonce>() + size_of::<Block>());
-        self.pads.heap_size() + self.mac.heap_size() + batch + self.sealed.len()
+        let buffers = size_of_val(&self.computed[..]) + self.sealed.heap_size();
+        self.pads.heap_size() + self.mac.heap_size() + buffers
     }
 
-    #[inline]
-    fn blocks(&self) -> Blocks {
-        Blocks::Parallel(self.nonces.len() * self.line.blocks())
+    /// Only the tag of an unwritten line may be wrong.
+    fn find_forgery(&self, nonces: &[Nonce], stored: &[u8]) -> Result<(), Fault> {
+        let tags = self.computed.iter().zip(stored.chunks_exact(self.tag.bytes()));
+        for (nonce, (tag, stored)) in nonces.iter().zip(tags) {
+            if nonce.version().is_written() && !self.tag.matches(tag, stored) {
+                let line = Line(nonce.position() / self.line.blocks() as u64);
+                return Err(Fault::Tampered(Evidence::Line(line)));
+            }
+        }
+        Ok(())
     }
 
-    /// PMAC takes each block as it comes, and needs the version only for its last step.
+    /// PMAC takes each block as it comes, and needs the nonce only for its last step.
     #[inline]
-    fn meter_tags<T: Time>(&self, bus: &mut Bus<T>, lines: Arrival<T>, versions: T) -> T {
-        let summed = bus.aes_on_arrival(self.blocks(), lines);
-        bus.aes(Blocks::Parallel(self.nonces.len()), summed.max(versions))
+    fn meter_tags<T: Time>(
+        &self,
+        bus: &mut Bus<T>,
+        count: usize,
+        lines: Arrival<T>,
+        nonces: T,
+    ) -> T {
+        let summed = bus.aes_on_arrival(Blocks::Parallel(count * self.line.blocks()), lines);
+        bus.aes(Blocks::Parallel(count), summed.max(nonces))
     }
 }

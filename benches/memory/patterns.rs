@@ -1,0 +1,91 @@
+//! The accesses that are timed.
+
+use std::hint::black_box;
+
+use crate::contenders::Contender;
+
+pub(crate) const SIZE: u64 = 256 << 20;
+
+/// Lines in a scattered batch.
+const BATCH: usize = 64;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Order {
+    /// Uniformly at random within the first so many bytes.
+    Random(u64),
+    Sequential,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Call {
+    Read,
+    Write,
+    ReadMany,
+}
+
+/// A criterion group: calls of `len` bytes.
+pub(crate) struct Pattern {
+    pub(crate) name: &'static str,
+    call: Call,
+    order: Order,
+    pub(crate) len: usize,
+}
+
+/// How far a pattern has got.
+#[derive(Default)]
+pub(crate) struct Cursor(u64);
+
+pub(crate) const LINES: &[Pattern] = &[
+    Pattern::new("random_read", Call::Read, Order::Random(SIZE), 64),
+    Pattern::new("random_write", Call::Write, Order::Random(SIZE), 64),
+    Pattern::new("batch_read", Call::ReadMany, Order::Random(SIZE), BATCH * 64),
+    Pattern::new("hot_read", Call::Read, Order::Random(256 << 10), 64),
+    Pattern::new("sequential_read", Call::Read, Order::Sequential, 4096),
+    Pattern::new("sequential_write", Call::Write, Order::Sequential, 4096),
+];
+
+pub(crate) const PAGES: &[Pattern] = &[
+    Pattern::new("page_run_read", Call::Read, Order::Sequential, 256 << 10),
+    Pattern::new("page_run_write", Call::Write, Order::Sequential, 256 << 10),
+    Pattern::new("page_read", Call::Read, Order::Random(SIZE), 4096),
+];
+
+impl Pattern {
+    const fn new(name: &'static str, call: Call, order: Order, len: usize) -> Self {
+        Self { name, call, order, len }
+    }
+
+    /// Makes the next call each time that it is called. Every contender gets the same offsets.
+    pub(crate) fn caller<'a>(&'a self, contender: &'a mut impl Contender, cursor: &'a mut Cursor) -> impl FnMut() + 'a {
+        let (mut buffer, Cursor(state)) = (vec![0x5a; self.len], cursor);
+        let mut next = move |step: usize| match self.order {
+            Order::Random(span) => {
+                *state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+                (*state >> 32) & (span - step as u64)
+            }
+            Order::Sequential => {
+                *state = (*state + step as u64) % SIZE;
+                *state
+            }
+        };
+        move || {
+            match self.call {
+                Call::Read => contender.read(next(self.len), &mut buffer),
+                Call::Write => contender.write(next(self.len), &buffer),
+                Call::ReadMany => {
+                    let mut lines = buffer.chunks_mut(self.len / BATCH);
+                    let request = |_| (next(self.len / BATCH), lines.next().unwrap());
+                    contender.read_many(&mut std::array::from_fn::<_, BATCH, _>(request));
+                }
+            }
+            black_box(&mut buffer);
+        }
+    }
+}
+
+/// Writes all of `contender`, so that no read finds an unwritten line or an unmapped page.
+pub(crate) fn filled<C: Contender>(mut contender: C) -> C {
+    let bytes: Vec<u8> = (0..1 << 20).map(|i| (i % 251) as u8).collect();
+    (0..SIZE).step_by(bytes.len()).for_each(|offset| contender.write(offset, &bytes));
+    contender
+}

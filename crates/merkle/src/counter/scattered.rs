@@ -1,0 +1,132 @@
+//! The versions of many lines that lie far apart.
+
+use alloc::vec;
+use alloc::vec::Vec;
+
+use memward_core::{Arrival, Block, Bus, Cache, Fault, Gather, Line, Nonce, Time, Version};
+use memward_mac::LineMac;
+
+use super::CounterTree;
+use crate::shape::Node;
+use crate::walk::{Format, Tree, forged};
+
+/// Room for one call of [`CounterTree::versions`].
+#[derive(Debug)]
+pub(super) struct Scattered {
+    versions: Vec<Version>,
+    /// Lines whose leaf is uncached, under a cached parent.
+    near: Vec<Near>,
+    /// Lines that need a longer walk, with their indices in `versions`.
+    far: Vec<(usize, Line)>,
+    gather: Gather,
+    /// The nonce, the cached form and the computed tag of each leaf in `near`.
+    nonces: Vec<Nonce>,
+    nodes: Vec<u8>,
+    tags: Vec<Block>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Near {
+    index: usize,
+    leaf: u64,
+    place: usize,
+}
+
+impl Scattered {
+    pub(super) fn new(batch: usize, stored_len: usize, node_len: usize) -> Self {
+        Self {
+            versions: Vec::with_capacity(batch),
+            near: Vec::with_capacity(batch),
+            far: Vec::with_capacity(batch),
+            gather: Gather::with_capacity(batch, batch * stored_len),
+            nonces: Vec::with_capacity(batch),
+            nodes: vec![0; batch * node_len],
+            tags: vec![Block::default(); batch],
+        }
+    }
+
+    pub(super) fn heap_size(&self) -> usize {
+        let line = size_of::<(Version, Near, (usize, Line), Nonce, Block)>();
+        self.tags.len() * line + self.nodes.len() + self.gather.heap_size()
+    }
+}
+
+impl CounterTree {
+    /// The verified version of each of `lines`. Leaves that are uncached under a cached parent
+    /// are read in one round trip and verified as one batch, and are not cached.
+    ///
+    /// # Errors
+    /// As for the other methods.
+    pub fn versions<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        cache: &mut Cache,
+        lines: &[Line],
+        at: T,
+    ) -> Result<&[Version], Fault> {
+        let (tree, batch) = (&self.tree, &mut self.scattered);
+        batch.versions.clear();
+        batch.near.clear();
+        batch.far.clear();
+        batch.nonces.clear();
+        batch.gather.clear();
+        for (index, &line) in lines.iter().enumerate() {
+            let (leaf, place) = tree.shape.above(0, line.0);
+            let mut version = Version::UNWRITTEN;
+            if let Some(slot) = cache.lookup(tree.shape.key(leaf)) {
+                bus.note_lookup(true);
+                version = tree.format.entry(0, cache.bytes(slot), place);
+            } else if let Some((own, _)) = tree.trusted_entry(cache, leaf, at) {
+                bus.note_lookup(false);
+                batch.gather.add(tree.shape.region(leaf), leaf.index, 1);
+                batch.near.push(Near { index, leaf: leaf.index, place });
+                batch.nonces.push(Nonce::new(own, tree.shape.number(leaf)));
+            } else {
+                batch.far.push((index, line));
+            }
+            batch.versions.push(version);
+        }
+        // First, since a walk may write leaves back and so outdate their nonces.
+        self.verify_near(bus, at)?;
+        while let Some((index, line)) = self.scattered.far.pop() {
+            self.scattered.versions[index] = self.leaf(bus, cache, line, at)?.version(cache, line);
+            self.settle(bus, cache, at)?;
+        }
+        Ok(&self.scattered.versions)
+    }
+
+    fn verify_near<T: Time>(&mut self, bus: &mut Bus<T>, at: T) -> Result<(), Fault> {
+        let Tree { shape, format, .. } = &mut self.tree;
+        let Scattered { versions, near, gather, nonces, nodes, tags, .. } = &mut self.scattered;
+        if near.is_empty() {
+            return Ok(());
+        }
+        bus.prefetch(gather.extents());
+        bus.gather(gather, at)?;
+        let (level, node_len, stored_len) =
+            (format.levels[0], format.node_len, format.sealed.len());
+        if tags.len() < near.len() {
+            tags.resize(near.len(), Block::default());
+            nodes.resize(near.len() * node_len, 0);
+        }
+        let (nodes, tags) = (&mut nodes[..near.len() * node_len], &mut tags[..near.len()]);
+        let stored =
+            || gather.all().chunks_exact(stored_len).map(|stored| stored.split_at(level.len()));
+        for (node, (counters, _)) in nodes.chunks_exact_mut(node_len).zip(stored()) {
+            node[..counters.len()].copy_from_slice(counters);
+            format.meter(bus, Arrival::at(at), at);
+        }
+        format.mac.tags(nonces, nodes, tags)?;
+        let leaves = near.iter().zip(nonces.iter()).zip(nodes.chunks_exact(node_len));
+        for (((near, nonce), node), (tag, (_, claimed))) in leaves.zip(tags.iter().zip(stored())) {
+            if !nonce.version().is_written() {
+                continue;
+            }
+            if !format.tag.matches(tag, &claimed[..format.tag.bytes()]) {
+                return Err(forged(shape, Node { level: 0, index: near.leaf }));
+            }
+            versions[near.index] = level.version(node, near.place);
+        }
+        Ok(())
+    }
+}
