@@ -7,9 +7,6 @@ use memward_core::{Cycle, Cycles};
 /// The most separate spans that a calendar remembers.
 const MAX_SPANS: usize = 2048;
 
-/// Most bookings fall among this many of the latest spans.
-const RECENT: usize = 8;
-
 /// The cycles from `start` up to `end`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Span {
@@ -17,91 +14,74 @@ pub(crate) struct Span {
     pub(crate) end: Cycle,
 }
 
-/// The busy cycles of one unit. Bookings may come in any order of time.
+/// The busy cycles of one unit, as spans with gaps between them.
+///
+/// Bookings come in any order of time, but each is usually near the last. So the spans lie in two
+/// stacks on either side of the one that was booked last.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Calendar {
-    /// In order, with a gap after each.
+    /// The latest on top.
     earlier: Vec<Span>,
-    /// Kept apart, since most bookings touch no other.
-    latest: Span,
+    current: Span,
+    /// The earliest on top.
+    later: Vec<Span>,
 }
 
 impl Calendar {
     /// Takes the earliest `length` free cycles from `ready` on, around whatever is booked already.
     /// Returns the span from the first of them to the last.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn book(&mut self, ready: Cycle, length: Cycles) -> Span {
-        if ready < self.latest.start {
-            return self.book_among_earlier(ready, length);
+        if !(self.current.start..=self.current.end).contains(&ready) {
+            self.seek(ready);
         }
-        if ready > self.latest.end {
-            self.make_room();
-            self.earlier.push(self.latest);
-            self.latest = Span { start: ready, end: ready };
-        }
-        let start = self.latest.end;
-        self.latest.end += length;
-        Span { start, end: self.latest.end }
-    }
-
-    fn book_among_earlier(&mut self, ready: Cycle, length: Cycles) -> Span {
-        self.make_room();
-        let first = self.first_reaching(ready);
-        let (mut next, mut merged) = (first, Span { start: ready, end: ready });
-        if let Some(&span) = self.earlier.get(first).filter(|span| span.start <= ready) {
-            (next, merged) = (first + 1, span);
-        }
-        let start = merged.end;
-        merged.end += length;
+        let start = self.current.end;
+        self.current.end += length;
 
         // Each span that the booking runs into pushes its end back, and becomes one with it.
-        let mut end = merged.end;
-        while let Some(span) = self.earlier.get(next).filter(|span| span.start <= merged.end) {
-            merged.absorb(*span, &mut end);
-            next += 1;
-        }
-        if self.latest.start <= merged.end {
-            merged.absorb(self.latest, &mut end);
-            self.earlier.truncate(first);
-            self.latest = merged;
-        } else if next == first {
-            self.earlier.insert(first, merged);
-        } else {
-            self.earlier[first] = merged;
-            self.earlier.drain(first + 1..next);
+        let mut end = self.current.end;
+        while let Some(next) = self.later.pop_if(|next| next.start <= self.current.end) {
+            let overlaps = next.start < self.current.end;
+            self.current.end += next.end - next.start;
+            if overlaps {
+                end = self.current.end;
+            }
         }
         Span { start, end }
     }
 
-    /// The index of the first earlier span that ends at `time` or after.
-    fn first_reaching(&self, time: Cycle) -> usize {
-        let (old, recent) = self.earlier.split_at(self.earlier.len().saturating_sub(RECENT));
-        match recent.iter().rposition(|span| span.end < time) {
-            Some(index) => old.len() + index + 1,
-            None => old.partition_point(|span| span.end < time),
+    /// Makes current the span that reaches `time`, or else an empty one there.
+    fn seek(&mut self, time: Cycle) {
+        if self.earlier.len() + self.later.len() >= MAX_SPANS {
+            self.forget();
         }
+        self.earlier.push(self.current);
+        if time < self.current.start {
+            shift(&mut self.earlier, &mut self.later, |span| span.start > time);
+        } else {
+            shift(&mut self.later, &mut self.earlier, |span| span.start <= time);
+        }
+        let reaching = self.earlier.pop_if(|span| span.end >= time);
+        self.current = reaching.unwrap_or(Span { start: time, end: time });
     }
 
-    /// Counts the gaps of the distant past as busy, so that no cycle is ever granted twice.
-    #[inline]
-    fn make_room(&mut self) {
-        if self.earlier.len() >= MAX_SPANS {
-            self.earlier.drain(..MAX_SPANS / 2);
-            self.earlier[0].start = Cycle(0);
-        }
+    /// Counts the older half of the gaps as busy, so that no cycle is ever granted twice.
+    #[cold]
+    fn forget(&mut self) {
+        self.earlier.push(self.current);
+        shift(&mut self.later, &mut self.earlier, |_| true);
+        self.earlier.drain(..MAX_SPANS / 2);
+        self.earlier[0].start = Cycle(0);
+        self.current = self.earlier.pop().unwrap_or_default();
     }
 }
 
-impl Span {
-    /// Grows by `other`. The booking's `end` moves too, unless it only touches `other`.
-    #[inline]
-    fn absorb(&mut self, other: Self, end: &mut Cycle) {
-        let overlaps = other.start < self.end;
-        self.end += other.end - other.start;
-        if overlaps {
-            *end = self.end;
-        }
-    }
+/// Moves the spans on top of `from` that are `passed` to the top of `to`.
+#[inline]
+fn shift(from: &mut Vec<Span>, to: &mut Vec<Span>, passed: impl Fn(&Span) -> bool) {
+    let kept = from.iter().rposition(|span| !passed(span)).map_or(0, |index| index + 1);
+    to.extend(from[kept..].iter().rev());
+    from.truncate(kept);
 }
 
 #[cfg(test)]
@@ -137,7 +117,7 @@ mod tests {
         for index in 0..100_000 {
             calendar.book(Cycle(index * 10), Cycles(5));
         }
-        assert!(calendar.earlier.len() <= MAX_SPANS);
+        assert!(calendar.earlier.len() + calendar.later.len() <= MAX_SPANS);
         assert!(calendar.book(Cycle(0), Cycles(1)).start > Cycle(900_000));
     }
 }

@@ -132,6 +132,11 @@ pub fn simulate(
 /// A run ends here at the latest, so that no clock can overflow.
 const MAX_INSTRUCTIONS: u64 = 1 << 56;
 
+/// Long rounds keep each lane's memory in the host's caches for longer. They grow from the first
+/// of these lengths to the second, but only while they are quick enough for progress to show.
+const ROUND_REQUESTS: (usize, usize) = (1 << 12, 1 << 18);
+const ROUND_TIME: Duration = Duration::from_millis(600);
+
 /// The front makes one round of requests while the lanes work through the round before.
 struct Pipeline<'a, 'b> {
     front: Front<'a>,
@@ -152,20 +157,24 @@ impl<'a> Pipeline<'a, '_> {
     fn run_to(&mut self, until: u64) -> Result<(), Error> {
         let until = until.min(MAX_INSTRUCTIONS);
         let (mut current, mut next) = (Vec::new(), Vec::new());
-        let mut more = true;
+        let (mut more, mut count) = (true, ROUND_REQUESTS.0);
         while more || !current.is_empty() {
+            let start = Instant::now();
             let mut workers: Vec<_> = self.workers.iter_mut().collect();
             workers.sort_by_key(|worker| Reverse(worker.took));
             next.clear();
             more = rayon::in_place_scope_fifo(|scope| {
                 let requests = &current;
                 workers.into_iter().for_each(|worker| scope.spawn_fifo(|_| worker.run(requests)));
-                if more { self.front.fill(&mut next, until) } else { Ok(false) }
+                if more { self.front.fill(&mut next, count, until) } else { Ok(false) }
             })?;
             let take_result = |worker: &mut Worker| mem::replace(&mut worker.result, Ok(()));
             self.workers.iter_mut().try_for_each(take_result)?;
             mem::swap(&mut current, &mut next);
             self.report();
+            if start.elapsed() < ROUND_TIME {
+                count = (2 * count).min(ROUND_REQUESTS.1);
+            }
         }
         Ok(())
     }

@@ -21,8 +21,19 @@ impl Inner {
         Self { tlb: tlb.map(Tags::new), l1: l1.map(Tags::new), tlb_latency }
     }
 
-    /// Passes an access on to `outer` as far as it misses, and returns where its data comes from.
+    /// Does what [`access`](Self::access) does, if the page and the line are each the latest of
+    /// their set. Returns the request that filled the line.
     #[inline(always)]
+    pub(super) fn hit_again(&mut self, bytes: &Range<u64>, writes: bool) -> Option<Sources> {
+        let (tlb, l1) = (self.tlb.as_mut()?, self.l1.as_mut()?);
+        let (page, line) = (tlb.find_latest(bytes)?, l1.find_latest(bytes)?);
+        tlb.use_again(page);
+        let line = l1.use_again(line);
+        line.dirty |= writes;
+        Some(Sources::only(line.filled_by))
+    }
+
+    /// Passes an access on to `outer` as far as it misses, and returns where its data comes from.
     pub(super) fn access(&mut self, outer: &mut Outer, bytes: Range<u64>, cause: Cause) -> Sources {
         let cause = Cause { translation: self.translate(&bytes), ..cause };
         let (writes, earlier) = (cause.role == Role::Store, outer.demands);
@@ -57,7 +68,6 @@ impl Inner {
     }
 
     /// An access that straddles two pages is translated by its first.
-    #[inline(always)]
     fn translate(&mut self, bytes: &Range<u64>) -> Delay {
         let Some(tlb) = &mut self.tlb else { return Delay::NONE };
         let page = tlb.keys(bytes).start;
@@ -71,7 +81,6 @@ impl Inner {
 
 /// Fetches the line with `key` first and writes its victim back second. Returns the number of the
 /// request that fills it.
-#[cold]
 fn miss(l1: &mut Tags, outer: &mut Outer, key: u64, bytes: &Range<u64>, cause: Cause) -> u64 {
     let (line, dirty) = (l1.bytes(key), cause.role == Role::Store);
     let mut filled_by = 0;

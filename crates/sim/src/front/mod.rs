@@ -21,8 +21,7 @@ use crate::machine::Hardware;
 use crate::request::{Delay, Request, Role};
 use crate::{Caches, Error};
 
-/// A round ends at this many requests, or at this many records, so that progress shows.
-const ROUND_REQUESTS: usize = 1 << 15;
+/// A round ends after this many records, however few requests they make.
 const ROUND_RECORDS: usize = 1 << 20;
 
 /// Turns a trace into requests.
@@ -83,17 +82,22 @@ impl<'a> Front<'a> {
         self.maintenance
     }
 
-    /// Replaces `requests` with the next round of them. Returns whether more may follow, which
+    /// Replaces `requests` with the next `count` or so. Returns whether more may follow, which
     /// they do not once the trace ends or would pass instruction `until`.
-    pub(crate) fn fill(&mut self, requests: &mut Vec<Request>, until: u64) -> Result<bool, Error> {
+    pub(crate) fn fill(
+        &mut self,
+        requests: &mut Vec<Request>,
+        count: usize,
+        until: u64,
+    ) -> Result<bool, Error> {
         let (mut more, mut seen) = (true, 0);
-        while more && seen < ROUND_RECORDS && self.outer.requests.len() < ROUND_REQUESTS {
+        while more && seen < ROUND_RECORDS && self.outer.requests.len() < count {
             if self.next == self.records.len() {
                 self.next = 0;
                 more = self.trace.fill(&mut self.records)?;
                 seen += self.records.len();
             }
-            more &= self.filter_records(until);
+            more &= self.filter_records(count, until);
         }
         self.hand_over(requests).map(|()| more)
     }
@@ -118,28 +122,48 @@ impl<'a> Front<'a> {
         }
     }
 
-    /// Goes on through the batch until the round is full. Returns whether `until` is still ahead.
-    fn filter_records(&mut self, until: u64) -> bool {
-        while let Some(&record) = self.records.get(self.next) {
+    /// Goes on through the batch up to `count` requests. Returns whether `until` is still ahead.
+    fn filter_records(&mut self, count: usize, until: u64) -> bool {
+        let records = mem::take(&mut self.records);
+        let (mut left, mut ahead) = (until - self.filtered, true);
+        let mut rest = &records[self.next..];
+        while let [record, after @ ..] = rest {
             let begun = self.assumed_instructions.unwrap_or(record.instructions.into());
-            if begun > until - self.filtered {
-                self.outer.instructions = until;
-                return false;
-            }
-            self.filtered += begun;
-            self.outer.instructions = self.filtered;
-            self.next += 1;
-            self.filter(record);
-            if self.outer.requests.len() >= ROUND_REQUESTS {
+            if begun > left {
+                ahead = false;
                 break;
             }
+            (left, rest) = (left - begun, after);
+            if self.hit_again(record).is_none() {
+                self.outer.instructions = until - left;
+                self.filter(record);
+                if self.outer.requests.len() >= count {
+                    break;
+                }
+            }
         }
-        true
+        (self.filtered, self.next) = (until - left, records.len() - rest.len());
+        self.outer.instructions = if ahead { self.filtered } else { until };
+        self.records = records;
+        ahead
     }
 
+    /// The short way of [`filter`](Self::filter), which most records take.
     #[inline(always)]
-    fn filter(&mut self, record: Record) {
-        let bytes = record.address.get()..record.address.get() + u64::from(record.size);
+    fn hit_again(&mut self, record: &Record) -> Option<()> {
+        match record.kind {
+            Kind::Fetch => self.fetches.hit_again(&bytes_of(record), false).map(drop),
+            Kind::Write => self.data.hit_again(&bytes_of(record), true).map(drop),
+            Kind::Read if record.waits_for.is_empty() => {
+                self.data.hit_again(&bytes_of(record), false).map(|line| self.loads.push(line))
+            }
+            _ => None,
+        }
+    }
+
+    #[inline(never)]
+    fn filter(&mut self, record: &Record) {
+        let bytes = bytes_of(record);
         let outer = &mut self.outer;
         match record.kind {
             Kind::Fetch => _ = self.fetches.access(outer, bytes, Cause::new(Role::Fetch)),
@@ -173,4 +197,9 @@ impl<'a> Front<'a> {
         mem::swap(requests, &mut self.outer.requests);
         Ok(())
     }
+}
+
+#[inline]
+fn bytes_of(record: &Record) -> Range<u64> {
+    record.address.get()..record.address.get() + u64::from(record.size)
 }

@@ -13,8 +13,9 @@ pub(super) struct Tags {
     directory: Directory,
     lines: Box<[LineInfo]>,
     shift: u32,
-    /// The key used last and its slot. Using it again changes nothing in the directory.
-    latest: (u64, usize),
+    /// For each set, the key used last and its slot. Using it again changes nothing in the
+    /// directory, and most accesses do.
+    latest: Box<[(u64, usize)]>,
     pub(super) hits: Hits,
 }
 
@@ -33,7 +34,7 @@ impl Tags {
             directory: Directory::new(shape.geometry),
             lines: vec![LineInfo::default(); shape.geometry.entries()].into(),
             shift: shape.unit.trailing_zeros(),
-            latest: NO_KEY,
+            latest: vec![NO_KEY; shape.geometry.sets()].into(),
             hits: Hits::default(),
         }
     }
@@ -51,16 +52,29 @@ impl Tags {
         start..start.saturating_add(1 << self.shift)
     }
 
+    /// The slot of the line that holds all of `bytes`, if that is the one of its set used last.
+    #[inline]
+    pub(super) fn find_latest(&self, bytes: &Range<u64>) -> Option<usize> {
+        let (key, last) = (bytes.start >> self.shift, (bytes.end - 1) >> self.shift);
+        let (latest, slot) = self.latest[self.set(key)];
+        (latest == key && last == key).then_some(slot)
+    }
+
+    /// Counts a use of the slot that [`find_latest`](Self::find_latest) gave.
+    #[inline]
+    pub(super) fn use_again(&mut self, slot: usize) -> &mut LineInfo {
+        self.hits.lookups += 1;
+        &mut self.lines[slot]
+    }
+
     /// Counts a use of `key`, and returns its line if it is here.
     #[inline]
     pub(super) fn lookup(&mut self, key: u64) -> Option<&mut LineInfo> {
         self.hits.lookups += 1;
-        if key != self.latest.0 {
-            let slot = self.directory.find(key)?;
-            self.directory.touch(slot);
-            self.latest = (key, slot.index());
-        }
-        Some(&mut self.lines[self.latest.1])
+        let slot = self.directory.find(key)?;
+        self.directory.touch(slot);
+        self.latest[self.set(key)] = (key, slot.index());
+        Some(&mut self.lines[slot.index()])
     }
 
     /// Counts a miss and brings `key` in. Returns the bytes of a dirty victim.
@@ -70,7 +84,7 @@ impl Tags {
         let victim = self.clean(slot);
         self.directory.fill(slot, key);
         self.lines[slot.index()] = line;
-        self.latest = (key, slot.index());
+        self.latest[self.set(key)] = (key, slot.index());
         victim
     }
 
@@ -85,8 +99,13 @@ impl Tags {
         for slot in self.select(bytes) {
             self.directory.vacate(slot);
             self.lines[slot.index()] = LineInfo::default();
+            self.latest[slot.index() / self.directory.geometry().ways()] = NO_KEY;
         }
-        self.latest = NO_KEY;
+    }
+
+    #[inline]
+    fn set(&self, key: u64) -> usize {
+        key as usize & (self.latest.len() - 1)
     }
 
     fn clean(&mut self, slot: Slot) -> Option<Range<u64>> {

@@ -104,14 +104,15 @@ impl Core {
     /// Starts instructions up to number `instruction`, waiting whenever the window is full.
     #[inline]
     pub(super) fn run_to(&mut self, instruction: u64) {
-        while let Some(&(oldest, timeline)) = self.loads.front() {
+        while let Some(&(oldest, _)) = self.loads.front() {
             let last_in_window = oldest + self.shape.window - 1;
             if last_in_window >= instruction && (self.loads.len() as u64) < self.shape.window {
                 break;
             }
             self.start(last_in_window.min(instruction));
-            self.wait_for(timeline);
-            self.loads.pop_front();
+            if let Some((_, load)) = self.loads.pop_front() {
+                self.wait_for(load);
+            }
         }
         self.start(instruction);
     }
