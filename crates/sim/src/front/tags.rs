@@ -118,7 +118,8 @@ impl Tags {
         if !bytes.is_empty() {
             return self.keys(bytes).filter_map(|key| self.directory.find(key)).collect();
         }
-        let mut left = vec![true; self.lines.len()];
+        let is_held = |slot| self.directory.key(slot).is_some();
+        let mut left: Vec<_> = self.directory.slots().map(is_held).collect();
         let mut slots = Vec::new();
         for set in (0..self.directory.geometry().sets() as u64).rev() {
             slots.extend(iter::from_fn(|| {
