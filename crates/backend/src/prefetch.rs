@@ -8,9 +8,9 @@ pub(crate) fn prefetch(bytes: &[u8]) {
     let (Some(first), Some(last)) = (bytes.first(), bytes.last()) else { return };
     hint(first);
     hint(last);
-    // After a few lines, the hardware's own prefetcher follows a sequential reader.
+    // Within a page, the hardware's own prefetcher is slow to start; past it, it has started.
     let mut offset = HOST_LINE;
-    while offset + HOST_LINE < bytes.len().min(8 * HOST_LINE) {
+    while offset + HOST_LINE < bytes.len().min(4096) {
         hint(&bytes[offset]);
         offset += HOST_LINE;
     }

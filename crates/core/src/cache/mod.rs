@@ -156,10 +156,16 @@ impl Cache {
         }
     }
 
-    /// Whether anything is in the queue.
+    /// The number of entries in the queue.
     #[inline]
-    pub fn has_victims(&self) -> bool {
-        self.queued != 0
+    pub fn victims(&self) -> usize {
+        self.queued
+    }
+
+    /// The keys in the queue.
+    #[inline]
+    pub fn queued_keys(&self) -> impl Iterator<Item = u64> {
+        self.queue.iter().copied().filter(|&key| key != VACANT)
     }
 
     /// The queued entry with the lowest key, which in a tree is the furthest from the root.

@@ -28,6 +28,7 @@ impl<T: Time> Engine<T> {
         into: &mut [u8],
         at: T,
     ) -> Result<usize, Fault> {
+        self.drain(bus, at)?;
         let Some(run) = self.run_at(offset, into.len()) else { return Ok(0) };
         let Some(scheme) = self.scheme.batched() else { return Ok(0) };
         let len = run.count * self.line.bytes();
@@ -43,6 +44,7 @@ impl<T: Time> Engine<T> {
         bytes: &[u8],
         at: T,
     ) -> Result<usize, Fault> {
+        self.drain(bus, at)?;
         let Some(run) = self.run_at(offset, bytes.len()) else { return Ok(0) };
         let Some(scheme) = self.scheme.batched() else { return Ok(0) };
         let len = run.count * self.line.bytes();
@@ -60,6 +62,7 @@ impl<T: Time> Engine<T> {
             return requests
                 .try_for_each(|(offset, into)| self.read(bus, *offset, into, at).map(drop));
         }
+        self.drain(bus, at)?;
         self.scattered.clear();
         self.wanted.clear();
         for request in 0..requests.len() {

@@ -4,12 +4,15 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use memward_core::{
-    AlignedBytes, Bus, Cache, Fault, Hits, Line, LineSize, LineState, Ready, Slot, Time,
+    AlignedBytes, Bus, Cache, Fault, Hits, Line, LineSize, LineState, Ready, Run, Slot, Time,
 };
 use zeroize::Zeroizing;
 
 use super::batch::{LONG, Wanted};
 use crate::scheme::{Fetched, Scheme, Setup};
+
+/// The most victims that writes leave in the queue.
+const PATIENCE: usize = 7;
 
 /// A write-back, write-allocate cache whose misses and evictions go to a scheme.
 pub(crate) struct Engine<T: Time> {
@@ -24,6 +27,7 @@ pub(crate) struct Engine<T: Time> {
     pub(super) batch: usize,
     /// The fewest bytes of an access that go around the cache.
     long: usize,
+    patience: usize,
     pub(super) scattered: Vec<Line>,
     pub(super) wanted: Vec<Wanted>,
 }
@@ -33,14 +37,16 @@ impl<T: Time> Engine<T> {
         // A simulator must see each line pass through the cache.
         let batch = if !T::METERED && scheme.batched().is_some() { setup.batch } else { 0 };
         let least = if setup.cache.entries() == 0 { 1 } else { LONG };
+        let patience = (batch / 8).min(setup.cache.entries()).min(PATIENCE);
         Self {
             scheme,
-            cache: Cache::new(setup.cache, setup.line.bytes(), setup.queue),
+            cache: Cache::new(setup.cache, setup.line.bytes(), setup.queue + patience),
             line: setup.line,
             lines: setup.lines,
             hits: Hits::default(),
             buffer: Zeroizing::new(AlignedBytes::new(batch.max(1) * setup.line.bytes())),
             batch,
+            patience,
             long: if batch == 0 { usize::MAX } else { least * setup.line.bytes() },
             scattered: Vec::with_capacity(batch),
             wanted: Vec::with_capacity(batch),
@@ -102,7 +108,9 @@ impl<T: Time> Engine<T> {
                     self.scheme.dirtied(&mut self.cache, slot);
                 }
                 ready = ready.and(self.cache.ready(slot, at));
-                self.drain(bus, at)?;
+                if self.cache.victims() > self.patience(bus) {
+                    self.drain(bus, at)?;
+                }
             }
             (offset, bytes) = (offset + done as u64, &bytes[done..]);
         }
@@ -151,10 +159,13 @@ impl<T: Time> Engine<T> {
     /// Hands each queued victim to the scheme.
     #[inline(always)]
     pub(super) fn drain(&mut self, bus: &mut Bus<T>, at: T) -> Result<(), Fault> {
-        if self.cache.has_victims() { self.drain_all(bus, at) } else { Ok(()) }
+        if self.cache.victims() > 0 { self.drain_all(bus, at) } else { Ok(()) }
     }
 
     fn drain_all(&mut self, bus: &mut Bus<T>, at: T) -> Result<(), Fault> {
+        if let Some(scheme) = self.scheme.batched() {
+            self.cache.queued_keys().for_each(|key| scheme.prefetch(bus, Run::single(Line(key))));
+        }
         while let Some((key, slot)) = self.cache.next_victim() {
             if self.cache.state(slot).needs_eviction() {
                 bus.background(|bus| self.scheme.evict(bus, &mut self.cache, Line(key), slot, at))?;
@@ -162,6 +173,13 @@ impl<T: Time> Engine<T> {
             self.cache.release(slot);
         }
         Ok(())
+    }
+
+    /// How many victims a write may leave in the queue. In RAM, storing several together lets the
+    /// host's cache misses overlap.
+    #[inline]
+    fn patience(&self, bus: &Bus<T>) -> usize {
+        if bus.is_local() { self.patience } else { 0 }
     }
 
     #[inline(always)]
@@ -187,8 +205,10 @@ impl<T: Time> Engine<T> {
         overwrite: bool,
         at: T,
     ) -> Result<Slot, Fault> {
-        // Victims are left over only when the backend failed.
-        self.drain(bus, at)?;
+        // More victims are left over only when the backend failed.
+        if self.cache.victims() > self.patience(bus) {
+            self.drain(bus, at)?;
+        }
         let buffer = &mut self.buffer[..self.line.bytes()];
         let Fetched { ready, state } = match overwrite {
             true => self.scheme.claim(bus, &mut self.cache, line, buffer, at)?,

@@ -147,6 +147,9 @@ pub trait Scheme<T: Time>: Any + Send {
 
 /// Moves whole, uncached lines around the cache, at most [`Setup::batch`] at a time.
 pub trait Batched<T: Time> {
+    /// Hints to the backend at all that moving `run` will need, so that those fetches overlap.
+    fn prefetch(&self, bus: &Bus<T>, run: Run);
+
     /// Puts the plaintext of `run` in `into`, and never anything unverified.
     ///
     /// # Errors

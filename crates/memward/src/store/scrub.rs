@@ -157,7 +157,7 @@ impl<B: Backend> Scrub<B> {
                 first = next;
                 let run = Run { first, count: (lines - first.0).min(most as u64) as usize };
                 let into = &mut buffer[..run.count * line.bytes()];
-                Batched::read(scheme, bus, &[run], into, ()).map(|()| Some(run))
+                Batched::read(scheme, bus, run, into, ()).map(|()| Some(run))
             };
             // Left to the memory, tampering would stop it.
             match attempt() {

@@ -52,18 +52,15 @@ impl Counters {
             Some(major) if major < self.floor => return self.renew(format, node),
             _ => {}
         }
-        for place in places {
-            let stored = format.minor(node, place);
-            let minor = match (stored, &mut self.ageing) {
-                (0, Some(random)) if format.split => random.next_u64() & format.max(),
-                (minor, _) => minor,
-            };
-            if minor == format.max() {
-                return self.renew(format, node);
+        if let Some(random) = self.ageing.as_mut().filter(|_| format.split) {
+            // A counter is aged at its first write, since until then it must say "unwritten".
+            for place in places.clone() {
+                if format.minor(node, place) == 0 {
+                    format.replace_minor(node, place, 0, random.next_u64() & format.max());
+                }
             }
-            format.replace_minor(node, place, stored, minor + 1);
         }
-        Ok(false)
+        if format.increment(node, places) { Ok(false) } else { self.renew(format, node) }
     }
 
     #[cold]

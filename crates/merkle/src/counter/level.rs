@@ -1,6 +1,8 @@
 //! The counters in one node.
 
-use memward_core::{ConfigError, Version, xor};
+use core::ops::Range;
+
+use memward_core::{ConfigError, Version};
 
 use crate::shape::Shape;
 
@@ -14,6 +16,8 @@ const MAJOR_LEN: usize = 8;
 pub struct CounterLevel {
     pub(super) arity: usize,
     bits: u32,
+    /// The lowest bit of each counter, in a word that starts with one.
+    lowest: u64,
     pub(super) split: bool,
 }
 
@@ -21,12 +25,12 @@ impl CounterLevel {
     /// A major counter, and `arity` minor counters of 1 to 24 `bits`. When one overflows, the
     /// node takes a new major counter and all of its children are rewritten.
     pub const fn split(arity: usize, bits: u32) -> Self {
-        Self { arity, bits, split: true }
+        Self { arity, bits, lowest: every(bits), split: true }
     }
 
     /// Only `arity` counters of 1 to 56 `bits`. When one overflows, the tree is exhausted.
     pub const fn monolithic(arity: usize, bits: u32) -> Self {
-        Self { arity, bits, split: false }
+        Self { arity, bits, lowest: every(bits), split: false }
     }
 
     pub(super) fn check(self) -> Result<(), ConfigError> {
@@ -79,12 +83,54 @@ impl CounterLevel {
         (low | high) & self.max()
     }
 
+    /// Adds one to each minor counter at `places`, a word at a time, unless one would overflow.
+    #[inline]
+    pub(super) fn increment(self, node: &mut [u8], places: Range<usize>) -> bool {
+        let (first, shift) = self.position(places.start);
+        let words = &mut node.as_chunks_mut::<8>().0[first..];
+        let bits = shift + places.len() as u32 * self.bits;
+        // A counter overflows if its highest bit goes from one to zero.
+        let mut overflows = 0;
+        self.add_ones(words, shift, bits, |_, old, new, highest| overflows |= old & !new & highest);
+        if overflows == 0 {
+            self.add_ones(words, shift, bits, |word, _, new, _| *word = new.to_le_bytes());
+        }
+        overflows == 0
+    }
+
+    /// Adds one to each counter from bit `start` to bit `end` of `words`, as one long number. Shows
+    /// `each` every word, its value before and after, and the highest bits of counters in it.
+    #[inline(always)]
+    fn add_ones(
+        self,
+        words: &mut [[u8; 8]],
+        start: u32,
+        end: u32,
+        mut each: impl FnMut(&mut [u8; 8], u64, u64, u64),
+    ) {
+        let (mut next, mut carry, mut spilled) = (start, false, 0);
+        for (word, base) in words.iter_mut().zip((0..end).step_by(64)) {
+            let within = u64::MAX >> (base + 64).saturating_sub(end);
+            let ones = (self.lowest << (next - base)) & within;
+            let highest = u128::from(ones) << (self.bits - 1);
+            let old = u64::from_le_bytes(*word);
+            let new;
+            (new, carry) = old.carrying_add(ones, carry);
+            each(word, old, new, highest as u64 | spilled);
+            spilled = (highest >> 64) as u64;
+            // The last counter to start in this word decides where the first of the next starts.
+            next = base + 63 - (ones | 1).leading_zeros() + self.bits;
+        }
+    }
+
     /// Changes the minor counter at `place` from `old` to `new`.
     #[inline]
     pub(super) fn replace_minor(self, node: &mut [u8], place: usize, old: u64, new: u64) {
         let (index, shift) = self.position(place);
         let (change, words) = (old ^ new, node.as_chunks_mut().0);
-        let flip = |word: &mut [u8; 8], bits: u64| *word = xor(*word, bits.to_le_bytes());
+        let flip = |word: &mut [u8; 8], bits: u64| {
+            *word = (u64::from_le_bytes(*word) ^ bits).to_le_bytes()
+        };
         flip(&mut words[index], change << shift);
         if shift + self.bits > u64::BITS {
             flip(&mut words[index + 1], change >> (u64::BITS - shift));
@@ -104,6 +150,16 @@ impl CounterLevel {
     }
 }
 
+/// A word with every `step`th bit set, from the lowest.
+const fn every(step: u32) -> u64 {
+    let (mut word, mut bit) = (0, 0);
+    while bit < u64::BITS && step > 0 {
+        word |= 1 << bit;
+        bit += step;
+    }
+    word
+}
+
 #[inline]
 fn word(node: &[u8], index: usize) -> u64 {
     u64::from_le_bytes(node.as_chunks().0[index])
@@ -112,6 +168,24 @@ fn word(node: &[u8], index: usize) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_run_advances_as_its_counters_would_one_by_one() {
+        let levels = [1, 2, 7, 12, 24].map(|bits| CounterLevel::split(20, bits));
+        for level in levels.into_iter().chain([CounterLevel::monolithic(20, 56)]) {
+            let runs = (0..20).flat_map(|start| (start + 1..=20).map(move |end| start..end));
+            for (run, full) in runs.flat_map(|run| (0..20).map(move |full| (run.clone(), full))) {
+                // One counter is full, and the others about to carry into their highest bit.
+                let value = |place| if place == full { level.max() } else { level.max() / 2 };
+                let mut node = alloc::vec![0; level.len().next_multiple_of(8)];
+                (0..20).for_each(|place| level.replace_minor(&mut node, place, 0, value(place)));
+                let fits = !run.contains(&full);
+                assert_eq!(level.increment(&mut node, run.clone()), fits);
+                let expected = |place| value(place) + u64::from(fits && run.contains(&place));
+                assert!((0..20).all(|place| level.minor(&node, place) == expected(place)));
+            }
+        }
+    }
 
     #[test]
     fn no_counter_disturbs_another() {

@@ -233,7 +233,7 @@ impl CounterTree {
         cache: &mut Cache,
         at: T,
     ) -> Result<(), Fault> {
-        if cache.has_victims() { self.tree.settle(bus, cache, at) } else { Ok(()) }
+        if cache.victims() > 0 { self.tree.settle(bus, cache, at) } else { Ok(()) }
     }
 
     /// Writes back every changed node.
@@ -292,7 +292,7 @@ impl CounterTree {
     /// Lets the trusted counter go on to `end`, which must have been reserved as for
     /// [`resume`](Self::resume). No node has to be renewed.
     pub fn extend_reservation(&mut self, end: u64) {
-        self.0.format.unspent.end = end.min(COUNTER_VALUES.end);
+        self.tree.format.unspent.end = end.min(COUNTER_VALUES.end);
     }
 
     /// The bytes of trusted heap that it holds.

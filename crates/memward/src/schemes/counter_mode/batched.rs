@@ -1,14 +1,29 @@
 //! Many lines at a time, around the cache.
 
+use memward_core::Extent;
+
 use super::CounterMode;
 use super::sealer::Stored;
 use crate::scheme::*;
 
 impl<T: Time> Batched<T> for CounterMode {
+    #[inline(always)]
+    fn prefetch(&self, bus: &Bus<T>, run: Run) {
+        let part = |region: &Region| Extent {
+            len: run.count * region.item_len(),
+            ..region.item(run.first.0)
+        };
+        bus.prefetch(&[
+            self.tree.leaf_extent(run.first),
+            part(&self.sealer.tags),
+            part(&self.sealer.lines),
+        ]);
+    }
+
     fn read(&mut self, bus: &mut Bus<T>, run: Run, into: &mut [u8], at: T) -> Result<(), Fault> {
         self.gather.clear();
         let pieces = self.sealer.list(&mut self.gather, run);
-        self.prefetch(bus, run.first);
+        self.prefetch(bus, run);
         self.nonces.clear();
         let mut rest = run;
         while rest.count > 0 {
@@ -52,6 +67,7 @@ impl<T: Time> Batched<T> for CounterMode {
         mut bytes: &[u8],
         at: T,
     ) -> Result<(), Fault> {
+        self.prefetch(bus, run);
         while run.count > 0 {
             let (leaf, part) = self.advance(bus, cache, run, at)?;
             let (plain, rest) = bytes.split_at(part.count * self.sealer.lines.item_len());

@@ -77,13 +77,6 @@ impl CounterMode {
         })
     }
 
-    /// Starts the three fetches that `line` may need, so that they overlap.
-    #[inline]
-    fn prefetch<T: Time>(&self, bus: &Bus<T>, line: Line) {
-        let Sealer { lines, tags, .. } = &self.sealer;
-        bus.prefetch(&[self.tree.leaf_extent(line), lines.item(line.0), tags.item(line.0)]);
-    }
-
     /// Spends new versions on as much of `run` as one leaf covers. Returns the leaf and that part.
     #[inline(always)]
     fn advance<T: Time>(
@@ -93,7 +86,6 @@ impl CounterMode {
         run: Run,
         at: T,
     ) -> Result<(Leaf<T>, Run), Fault> {
-        self.prefetch(bus, run.first);
         let leaf = self.tree.leaf(bus, &mut self.nodes, run.first, at)?;
         let part = leaf.part_of(run);
         if let Some(renewal) = self.tree.advance(&mut self.nodes, &leaf, part)? {
@@ -159,7 +151,7 @@ impl<T: Time> Scheme<T> for CounterMode {
     ) -> Result<Fetched<T>, Fault> {
         let (leaf, stored) = if bus.is_local() {
             // The leaf is verified while the line is on its way to the host's cache.
-            self.prefetch(bus, line);
+            self.prefetch(bus, Run::single(line));
             let leaf = self.tree.leaf(bus, &mut self.nodes, line, at)?;
             let (sealed, tag) = self.stored.split_at_mut(into.len());
             let arrival = bus.read(&self.sealer.lines, line.0, sealed, at)?;
