@@ -3,6 +3,7 @@
 
 #![forbid(unsafe_code)]
 
+mod compartments;
 mod hostile_os;
 mod monitor;
 mod schemes;
@@ -28,6 +29,7 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("settings", settings::fuzz),
     ("hostile_os", hostile_os::fuzz),
     ("monitor", monitor::fuzz),
+    ("compartments", compartments::fuzz),
 ];
 
 /// Runs the target called `name` on `input`.

@@ -1,0 +1,272 @@
+//! XOMOS: an operating system that tenants need not trust.
+//!
+//! It uses only the public operations of a [`Processor`], so it can do nothing that a hostile one
+//! could not.
+
+mod context;
+mod key_table;
+mod pager;
+mod scheduler;
+
+use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
+
+use memward::Backend;
+use memward::scheme::{Cycles, Meter, NoMeter, Time};
+
+use crate::{Image, KeySlot, Processor, Space, VirtualAddress, XomId};
+pub use context::Context;
+pub use pager::{Frame, Pager, PagerError};
+
+/// Processes, each a tenant with an address space in the NULL compartment beside its own.
+///
+/// Every service first stops the running process, which runs again when it is next
+/// [entered](Self::enter).
+///
+/// # Errors
+/// Any service fails with [`Error::NoSuchProcess`], or with what the processor refuses. One that
+/// needs an entry of the key tables fails with [`Error::MustWait`] while none can be had.
+#[derive(Debug)]
+pub struct Os<B: Backend, M: Meter = NoMeter> {
+    processor: Processor<Pager<B>, M>,
+    /// Holds the processes' contexts.
+    kernel: Space,
+    processes: BTreeMap<Process, Task>,
+    /// The process whose registers are in the processor and nowhere else.
+    current: Option<Process>,
+    /// Counts entries, to order processes by when they last ran.
+    turns: u64,
+    stats: Stats,
+}
+
+/// Names a process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Process(Space);
+
+impl Process {
+    /// Its private address space.
+    pub fn space(self) -> Space {
+        self.0
+    }
+}
+
+/// What an [`Os`] has done so far.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Saving one process's registers and restoring those of the next, counted at each restore.
+    pub switches: Cost,
+    /// Each `xalloc`.
+    pub allocations: Cost,
+    /// Each `xinval` that took a register key from a live process.
+    pub invalidations: Cost,
+    /// Each `xrclm`, with the write-back of the cache.
+    pub reclaims: Cost,
+}
+
+/// How often something was done, and for how long in all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Cost {
+    /// How often.
+    pub count: u64,
+    /// For how long. Zero without a meter.
+    pub cycles: Cycles,
+}
+
+/// Why a service of an [`Os`] failed. `E` is the error of the backend under the pager.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error<E> {
+    /// The processor refused, or its memory failed.
+    #[error(transparent)]
+    Processor(#[from] crate::Error<PagerError<E>>),
+    /// Every entry that would do belongs to a process that is interrupted in its compartment. Try
+    /// again once one has left it.
+    #[error("the key table is full of processes that are inside their compartments")]
+    MustWait,
+    /// The process has been killed, or is not of this OS.
+    #[error("there is no such process")]
+    NoSuchProcess,
+}
+
+#[derive(Clone, Debug)]
+struct Task {
+    image: Image,
+    /// Its space in the NULL compartment, which it may share.
+    public: Space,
+    /// Its place in the kernel's space.
+    context: Context,
+    saved: Saved,
+    /// While its handler runs: where in `public` the interrupted registers are.
+    signal: Option<Context>,
+    keys: Option<(XomId, KeySlot)>,
+    last_turn: u64,
+}
+
+/// How a process's registers are saved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Saved {
+    /// It has none yet.
+    Nothing,
+    /// As they are, for it was outside its compartment.
+    Plain,
+    /// With their tags, for it was inside.
+    Sealed,
+}
+
+#[expect(clippy::missing_errors_doc, reason = "given on the type")]
+impl<B: Backend, M: Meter> Os<B, M> {
+    /// Boots on `processor`, which must be in kernel mode. It takes one address space.
+    pub fn new(mut processor: Processor<Pager<B>, M>) -> Result<Self, Error<B::Error>> {
+        let (kernel, processes) = (processor.create_space()?, BTreeMap::new());
+        Ok(Self { processor, kernel, processes, current: None, turns: 0, stats: Stats::default() })
+    }
+
+    /// Loads `image` as a new process. It takes two address spaces.
+    pub fn spawn(&mut self, image: &Image) -> Result<Process, Error<B::Error>> {
+        self.suspend()?;
+        let slot = self.make_room(image.compartment())?;
+        let (private, public) = (self.processor.create_space()?, self.processor.create_space()?);
+        let task = Task {
+            image: image.clone(),
+            public,
+            context: self.free_context(),
+            saved: Saved::Nothing,
+            signal: None,
+            keys: None,
+            last_turn: self.turns,
+        };
+        let process = Process(private);
+        self.processes.insert(process, task);
+        // If the clean-up fails too, the first error says more.
+        self.allocate(process, slot).inspect_err(|_| drop(self.kill(process)))?;
+        Ok(process)
+    }
+
+    /// A blank address space, for a tenant to [`fork`](crate::Inside::fork) into.
+    pub fn reserve_space(&mut self) -> Result<Space, Error<B::Error>> {
+        self.suspend()?;
+        Ok(self.processor.create_space()?)
+    }
+
+    /// Makes a process of the copy that `parent` has left in `child`. The two share their
+    /// compartment key and their memory in the NULL compartment, and not their register keys.
+    pub fn fork(&mut self, parent: Process, child: Space) -> Result<Process, Error<B::Error>> {
+        self.suspend()?;
+        let (parent, child) = (self.task(parent)?.clone(), Process(child));
+        if self.processes.contains_key(&child) {
+            return Err(crate::Error::SpaceUnavailable.into());
+        }
+        let context = self.free_context();
+        let saved = if parent.saved == Saved::Plain { Saved::Plain } else { Saved::Nothing };
+        context::copy(&mut self.processor, (self.kernel, parent.context), (self.kernel, context))?;
+        self.processes.insert(child, Task { context, saved, signal: None, keys: None, ..parent });
+        Ok(child)
+    }
+
+    /// Gives `guest` the memory that `host` has in the NULL compartment, in place of its own.
+    /// Neither the OS nor the backend is kept out of it.
+    pub fn share(&mut self, host: Process, guest: Process) -> Result<(), Error<B::Error>> {
+        self.suspend()?;
+        let shared = self.task(host)?.public;
+        let guest = self.task(guest)?;
+        if guest.signal.is_some() {
+            return Err(crate::Error::HandlerRunning.into());
+        }
+        let replaced = core::mem::replace(&mut guest.public, shared);
+        self.release_if_unused(replaced)
+    }
+
+    /// Ends `process`, and frees its register key and its pages. It works when swap is full.
+    pub fn kill(&mut self, process: Process) -> Result<(), Error<B::Error>> {
+        self.trap()?;
+        self.current.take_if(|current| *current == process);
+        let task = self.processes.remove(&process).ok_or(Error::NoSuchProcess)?;
+        match task.keys.map(|(id, _)| self.processor.xinval(id)) {
+            // The processor ends a tenant by itself when it is shown a forged register.
+            None | Some(Ok(()) | Err(crate::Error::StaleId)) => {}
+            Some(Err(error)) => return Err(error.into()),
+        }
+        self.release_if_unused(process.space())?;
+        self.release_if_unused(task.public)
+    }
+
+    /// The frame that holds the private page of `process` at `address`, if one does.
+    pub fn frame(
+        &self,
+        process: Process,
+        address: VirtualAddress,
+    ) -> Result<Option<Frame>, Error<B::Error>> {
+        let [line, _] = self.processor.locate(process.space(), address)?;
+        Ok(self.processor.backend().frame(line.at))
+    }
+
+    /// Writes back the caches, and moves the private page of `process` at `address` to swap with
+    /// its tags. It comes back to any free frame when it is next used.
+    pub fn page_out(
+        &mut self,
+        process: Process,
+        address: VirtualAddress,
+    ) -> Result<(), Error<B::Error>> {
+        self.suspend()?;
+        let [line, _] = self.processor.locate(process.space(), address)?;
+        self.processor.flush()?;
+        let result = self.processor.backend_mut().page_out(line.at);
+        result.map_err(|error| Error::Processor(memward::Error::Backend(error).into()))
+    }
+
+    /// What it has done so far.
+    pub fn stats(&self) -> Stats {
+        self.stats
+    }
+
+    /// The processor.
+    pub fn processor(&self) -> &Processor<Pager<B>, M> {
+        &self.processor
+    }
+
+    /// The processor, for the running process to use, or for the OS to misuse.
+    pub fn processor_mut(&mut self) -> &mut Processor<Pager<B>, M> {
+        &mut self.processor
+    }
+
+    fn task(&mut self, process: Process) -> Result<&mut Task, Error<B::Error>> {
+        self.processes.get_mut(&process).ok_or(Error::NoSuchProcess)
+    }
+
+    /// The lowest place in the kernel's space that no process has.
+    fn free_context(&self) -> Context {
+        let mut taken: Vec<_> = self.processes.values().map(|task| task.context.0).collect();
+        taken.sort_unstable();
+        let next = |free, taken| if taken == free { taken + Context::LEN } else { free };
+        Context(taken.into_iter().fold(VirtualAddress(0), next))
+    }
+
+    fn release_if_unused(&mut self, space: Space) -> Result<(), Error<B::Error>> {
+        if self.processes.values().all(|task| task.public != space) {
+            let [first, _] = self.processor.locate(space, VirtualAddress(0))?;
+            let end = first.at + self.processor.space_size();
+            // A write-back may be waiting for room, and may then take a page of this very space.
+            self.processor.backend_mut().release(first.at..end);
+            self.processor.destroy_space(space)?;
+            self.processor.backend_mut().release(first.at..end);
+        }
+        Ok(())
+    }
+
+    /// Does `work`, and adds it `count` times, and its time once, to a cost.
+    fn charge<R>(
+        &mut self,
+        cost: fn(&mut Stats) -> &mut Cost,
+        count: u64,
+        work: impl FnOnce(&mut Processor<Pager<B>, M>) -> Result<R, crate::Error<PagerError<B::Error>>>,
+    ) -> Result<R, Error<B::Error>> {
+        let start = self.processor.now().cycle();
+        let result = work(&mut self.processor)?;
+        let cost = cost(&mut self.stats);
+        cost.count += count;
+        cost.cycles += self.processor.now().cycle() - start;
+        Ok(result)
+    }
+}

@@ -1,0 +1,13 @@
+//! Tests of the whole crate. They live here because the model checker must see the processor's
+//! state, and be able to take its revocation away.
+
+mod figures;
+mod frames;
+mod images;
+mod key_tables;
+mod memory;
+mod model;
+mod os;
+mod rules;
+mod support;
+mod world;

@@ -1,0 +1,179 @@
+//! The services of an honest OS.
+
+use alloc::vec::Vec;
+
+use memward::Ram;
+use memward::backend::{Adversary, Trap};
+use rand_core::Rng;
+
+use super::support::*;
+use crate::os::{Error, Os, Pager, PagerError, Process};
+use crate::{Config, Inside, Mode, PAGE_LEN, Processor, Tenant, VirtualAddress};
+
+type Machine = Os<Adversary<Ram>>;
+
+const AREA: VirtualAddress = VirtualAddress(0x2000);
+
+/// The bytes of a page and its tags.
+const PLACE: u64 = 5120;
+
+fn boot(config: &Config, frames: u64, swap: u64) -> Machine {
+    let pager = Pager::new(Adversary::new(Ram::new((frames + swap) * PLACE)), config, frames);
+    Os::new(Processor::new(pager.unwrap(), config, &processor_key(), &mut rng(0)).unwrap()).unwrap()
+}
+
+fn spawn(os: &mut Machine, number: u8) -> (Process, Tenant) {
+    let (program, image) = program(number);
+    let process = os.spawn(&image).unwrap();
+    (process, program.tenant(process.space()))
+}
+
+fn run<'a>(os: &'a mut Machine, who: &(Process, Tenant)) -> Inside<'a, Pager<Adversary<Ram>>> {
+    os.enter(who.0).unwrap();
+    os.processor_mut().inside(&who.1).unwrap()
+}
+
+#[test]
+fn more_processes_than_entries_take_turns() {
+    for (compartments, registers) in [(1, 4), (2, 2), (4, 1)] {
+        let mut os = boot(&config().compartment_keys(compartments).register_keys(registers), 4, 64);
+        let processes = [0, 1, 2, 0].map(|number| spawn(&mut os, number));
+        for turn in 0..12u64 {
+            let mut inside = run(&mut os, &processes[turn as usize % 4]);
+            assert_eq!(word(&mut inside, AREA), Ok(turn.saturating_sub(3)));
+            inside.write(AREA, &(turn + 1).to_le_bytes()).and(inside.xexit()).unwrap();
+        }
+        assert_eq!(os.stats().reclaims.count > 0, compartments < 3);
+        assert!(os.stats().invalidations.count > 0);
+    }
+}
+
+#[test]
+fn allocation_waits_while_every_holder_is_inside() {
+    for config in [config().compartment_keys(1), config().register_keys(1)] {
+        let mut os = boot(&config, 8, 64);
+        let (waiter, holder) = (spawn(&mut os, 0), spawn(&mut os, 1));
+        run(&mut os, &holder).set(R[7], 42).unwrap();
+        assert_eq!(os.enter(waiter.0), Err(Error::MustWait));
+        assert_eq!(os.spawn(&program(2).1), Err(Error::MustWait));
+
+        let mut inside = run(&mut os, &holder);
+        assert_eq!(inside.get(R[7]), Ok(42));
+        inside.xexit().unwrap();
+        assert_eq!(word(&mut run(&mut os, &waiter), START), Ok(100));
+    }
+}
+
+#[test]
+fn a_page_comes_back_to_another_frame_with_its_tags() {
+    let mut os = boot(&config(), 16, 16);
+    let tenant = spawn(&mut os, 0);
+    os.processor_mut().flush().unwrap();
+    let before = os.frame(tenant.0, START).unwrap().unwrap();
+    os.page_out(tenant.0, START).unwrap();
+    assert_eq!(os.frame(tenant.0, START), Ok(None));
+    assert_eq!(word(&mut run(&mut os, &tenant), START), Ok(100));
+    assert!(os.frame(tenant.0, START).unwrap().is_some_and(|after| after != before));
+}
+
+#[test]
+fn a_full_swap_is_an_error_and_a_kill_makes_room() {
+    let mut os = boot(&config().cache(0), 4, 12);
+    let (hog, other) = (spawn(&mut os, 0), spawn(&mut os, 1));
+    run(&mut os, &other).xexit().unwrap();
+    let full = crate::Error::Memory(memward::Error::Backend(PagerError::Full));
+    assert_eq!(run(&mut os, &hog).write(AREA, &[1; 16 * PAGE_LEN]).err(), Some(full));
+    os.kill(hog.0).unwrap();
+    assert_eq!(os.enter(hog.0), Err(Error::NoSuchProcess));
+    let mut inside = run(&mut os, &other);
+    inside.write(AREA, &[1; 4 * PAGE_LEN]).unwrap();
+    assert_eq!(word(&mut inside, START), Ok(101));
+}
+
+#[test]
+fn a_handler_survives_preemption_and_keeps_its_entry() {
+    let mut os = boot(&config().register_keys(2), 8, 64);
+    let [tenant, others @ ..] = [0, 1, 2].map(|number| spawn(&mut os, number));
+    assert_eq!(os.signal(tenant.0, CONTEXTS[1]), Err(crate::Error::NotInterrupted.into()));
+    run(&mut os, &tenant).set(R[3], 5).unwrap();
+    os.signal(tenant.0, CONTEXTS[1]).unwrap();
+    os.processor_mut().handler(&tenant.1).unwrap().set(R[3], 6).unwrap();
+    assert_eq!(os.signal(tenant.0, CONTEXTS[0]), Err(crate::Error::HandlerRunning.into()));
+    others.iter().for_each(|other| run(&mut os, other).xexit().unwrap());
+
+    os.enter(tenant.0).unwrap();
+    let mut handler = os.processor_mut().handler(&tenant.1).unwrap();
+    let saved = CONTEXTS[1].saved(R[3]);
+    let product = handler.get(R[3]).unwrap() * handler.interrupted(R[3], saved).unwrap();
+    handler.set_interrupted(R[3], saved, product).and(handler.xexit()).unwrap();
+    others.iter().for_each(|other| run(&mut os, other).xexit().unwrap());
+    assert_eq!(run(&mut os, &tenant).get(R[3]), Ok(30));
+}
+
+#[test]
+fn a_handler_cannot_have_the_kernel_end_another_tenant() {
+    let mut os = boot(&config(), 8, 64);
+    let [victim, attacker] = [0, 1].map(|number| spawn(&mut os, number));
+    run(&mut os, &victim).set(R[0], 5).unwrap();
+    let Mode::Xom(id) = os.processor().mode() else { panic!("the victim is running") };
+    run(&mut os, &attacker);
+    os.signal(attacker.0, CONTEXTS[0]).unwrap();
+    let mut handler = os.processor_mut().handler(&attacker.1).unwrap();
+    handler.set(R[0], id.tag()).and(handler.xmvtn(R[0])).unwrap();
+    handler.sd(R[0], CONTEXTS[0].saved(R[0]) + 32).and(handler.xexit()).unwrap();
+
+    assert_eq!(os.enter(attacker.0), Err(crate::Error::ForgedRegister(R[0]).into()));
+    os.kill(attacker.0).unwrap();
+    assert_eq!(run(&mut os, &victim).get(R[0]), Ok(5));
+}
+
+#[test]
+fn parent_and_child_share_a_compartment_key_and_not_their_registers() {
+    let mut os = boot(&config().compartment_keys(1), 8, 64);
+    let (parent, space) = (spawn(&mut os, 0), os.reserve_space().unwrap());
+    let mut inside = run(&mut os, &parent);
+    inside.set(R[1], 7).and(inside.fork(AREA, space)).unwrap();
+    let child = (os.fork(parent.0, space).unwrap(), program(0).0.tenant(space));
+    for (who, factor) in [(&parent, 2), (&child, 3)] {
+        let mut inside = run(&mut os, who);
+        let inherited = inside.come_back(AREA, &[]).and(inside.get(R[1])).unwrap();
+        inside.set(R[1], inherited * factor).unwrap();
+    }
+    assert_eq!([&parent, &child].map(|who| run(&mut os, who).get(R[1])), [Ok(14), Ok(21)]);
+    assert_eq!(os.stats().reclaims.count, 0);
+}
+
+#[test]
+fn public_memory_is_shared_only_on_request() {
+    let mut os = boot(&config(), 8, 64);
+    let (host, guest) = (spawn(&mut os, 0), spawn(&mut os, 1));
+    let mut inside = run(&mut os, &host);
+    inside.xld(R[0], START).and(inside.xmvtn(R[0])).and(inside.sd(R[0], AREA)).unwrap();
+    for expected in [0, 100] {
+        let mut inside = run(&mut os, &guest);
+        let received = inside.ld(R[0], AREA).and(inside.xmvfn(R[0])).and(inside.get(R[0]));
+        assert_eq!(received, Ok(expected));
+        os.share(host.0, guest.0).unwrap();
+    }
+}
+
+#[test]
+fn backend_failures_under_paging_and_switching_lose_nothing() {
+    let (mut os, random) = (boot(&config().cache(512), 3, 64), &mut rng(5));
+    let processes = [0, 1].map(|number| spawn(&mut os, number));
+    let (adversary, mut failures) = (os.processor().backend().backend().clone(), 0);
+    let mut expected: [Vec<u64>; 2] = [alloc::vec![0; 8], alloc::vec![0; 8]];
+    for turn in 1..200 {
+        let (who, page) = (random.next_u32() as usize % 2, random.next_u32() as usize % 8);
+        let address = AREA + (page * PAGE_LEN) as u64;
+        adversary.set_trap((random.next_u32() % 200).into(), Trap::Fail { kept: 3 });
+        failures += u32::from(os.enter(processes[who].0).is_err());
+        os.enter(processes[who].0).unwrap();
+        let mut inside = os.processor_mut().inside(&processes[who].1).unwrap();
+        let stored = word(&mut inside, address).or_else(|_| word(&mut inside, address));
+        assert_eq!(stored, Ok(core::mem::replace(&mut expected[who][page], turn)));
+        inside.set(R[0], turn).unwrap();
+        inside.xsd(R[0], address).or_else(|_| inside.xsd(R[0], address)).unwrap();
+    }
+    assert!(failures > 10, "{failures}");
+}

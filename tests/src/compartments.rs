@@ -1,0 +1,32 @@
+//! Tenants under an arbitrary OS: the model checker's world, on runs too long for it.
+
+// The model checker must be among the crate's own tests, which cannot depend on this package.
+#[path = "../../crates/compartment/src/tests/world.rs"]
+mod world;
+
+use memward_compartment::Scheme;
+use world::{Action, Outcome, World};
+
+/// Longer inputs only repeat what shorter ones do.
+const MAX_MOVES: usize = 256;
+
+/// The first byte picks the scheme, and each of the others a move.
+pub(crate) fn fuzz(input: &[u8]) {
+    let Some((&first, choices)) = input.split_first() else { return };
+    let scheme = if first % 2 == 0 { Scheme::CounterTree } else { Scheme::Xom };
+    let mut moves = Action::all(3);
+    if scheme == Scheme::Xom {
+        // It makes no claim against replay, and splicing an unwritten line is one.
+        moves.retain(|action| {
+            !matches!(action, Action::Replay { .. } | Action::ReplayAll | Action::Splice { .. })
+        });
+    }
+    let run = choices.iter().take(MAX_MOVES).map(|&byte| moves[usize::from(byte) % moves.len()]);
+    let run: Vec<_> = run.collect();
+    let mut world = World::new(scheme, |_| {});
+    for (index, &action) in run.iter().enumerate() {
+        let outcome = world.apply(action);
+        let is_finding = matches!(outcome, Outcome::Leak | Outcome::WrongValue);
+        assert!(!is_finding, "{outcome:?} under {scheme:?} after {:?}", &run[..=index]);
+    }
+}
