@@ -72,6 +72,14 @@ fn a_check_comes_every_so_many_accesses() {
 }
 
 #[test]
+fn a_rekeying_is_not_interrupted_by_periodic_checks() {
+    let config = config(&OTP_LHASH, 4096).cache(0).set("otp.stamp_bits", 2);
+    let mut memory = spied(&config.set("lhash.check_period", 8));
+    (0..4).for_each(|_| memory.write(0, &[7]).unwrap());
+    assert_eq!(["rekeys", "checks"].map(|event| memory.stats().event(event)), [1, 1]);
+}
+
+#[test]
 fn each_way_out_of_the_cache_keeps_the_logs_in_balance() {
     type Step = fn(&mut Memory<Spy>) -> Result<(), Error<Refused>>;
     let clean_eviction: Step = |memory| memory.read(0, &mut [0; 512]);

@@ -28,6 +28,28 @@ impl<C: LineCipher, K: Checker> Pair<C, K> {
         Self { cipher, checker, storage, record }
     }
 
+    /// Reads the record of `line`, has it checked, and opens it.
+    fn load<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        cache: &mut Cache,
+        line: Line,
+        into: &mut [u8],
+        at: T,
+    ) -> Result<Fetched<T>, Fault> {
+        let (stamp, arrivals) = self.storage.load(bus, line, &mut self.record, at)?;
+        let whole = arrivals.line.and(arrivals.stamp);
+        let verdict = self.checker.verify(bus, cache, line, &self.record, whole, at)?;
+        let sealed = &self.record[..into.len()];
+        let usable = self.cipher.open(bus, Stamped { line, stamp }, sealed, into, arrivals)?;
+        if !verdict.written || self.storage.is_unwritten(stamp) {
+            into.fill(0);
+        }
+        let mut fetched = Fetched::new(Ready::new(usable, verdict.at));
+        (fetched.state.watched, fetched.state.word) = (K::LOGS, stamp.0);
+        Ok(fetched)
+    }
+
     /// Seals `plain` and stores it under `id`, or only tells the checker if it is stored already.
     fn store<T: Time>(
         &mut self,
@@ -66,7 +88,8 @@ impl<C: LineCipher, K: Checker> Pair<C, K> {
                 cache.state_mut(slot).dirty = true;
                 continue;
             }
-            let ready = self.fetch(bus, cache, line, &mut plain, at)?.ready.verified;
+            // Not a fetch, whose periodic checks would make this pass quadratic.
+            let ready = self.load(bus, cache, line, &mut plain, at)?.ready.verified;
             core::mem::swap(&mut self.cipher, &mut other);
             self.store(bus, cache, Stamped { line, stamp }, Source::Rekeyed(&plain), ready)?;
             core::mem::swap(&mut self.cipher, &mut other);
@@ -91,17 +114,7 @@ impl<T: Time, C: LineCipher, K: Checker> Scheme<T> for Pair<C, K> {
         at: T,
     ) -> Result<Fetched<T>, Fault> {
         let at = self.checker.prepare(bus, cache, &mut self.storage, line, at)?;
-        let (stamp, arrivals) = self.storage.load(bus, line, &mut self.record, at)?;
-        let whole = arrivals.line.and(arrivals.stamp);
-        let verdict = self.checker.verify(bus, cache, line, &self.record, whole, at)?;
-        let sealed = &self.record[..into.len()];
-        let usable = self.cipher.open(bus, Stamped { line, stamp }, sealed, into, arrivals)?;
-        if !verdict.written || self.storage.is_unwritten(stamp) {
-            into.fill(0);
-        }
-        let mut fetched = Fetched::new(Ready::new(usable, verdict.at));
-        (fetched.state.watched, fetched.state.word) = (K::LOGS, stamp.0);
-        Ok(fetched)
+        self.load(bus, cache, line, into, at)
     }
 
     fn claim(
