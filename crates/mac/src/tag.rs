@@ -5,8 +5,8 @@ use subtle::ConstantTimeEq;
 
 /// How many leading bytes of a tag are stored: from 7 to 16.
 ///
-/// A tag of 7 or 8 bytes is enough only where it is bound to a version that never repeats and the
-/// first failure is final.
+/// A tag of 7 or 8 bytes is enough only where the first failure is final and a collision is of no
+/// use: under a version that never repeats, or where replay passes anyway.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TagLen(usize);
 

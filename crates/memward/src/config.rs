@@ -145,7 +145,8 @@ impl Config {
         Ok(self.rehearse()?.1)
     }
 
-    /// The bytes of trusted heap that the memory will hold for its caches, keys and buffers.
+    /// The bytes of trusted heap that the memory will hold for its caches, keys and buffers. Its
+    /// layout takes about 1 KiB more, and a log hash about 16 bytes for each page in use.
     ///
     /// # Errors
     /// If the configuration cannot be served.

@@ -39,6 +39,31 @@ fn counter_trees_allocate_nothing_once_they_are_made() {
 }
 
 #[test]
+fn nor_when_the_backend_keeps_refusing_writes() {
+    for counter_cache in [0, 256, 2048] {
+        let config = Config::new(SIZE).cache(256).counter_cache(counter_cache);
+        let mut memory = memory(&config.set("bonsai.arity", 8));
+        churn(&mut memory);
+        memory.write(0, b"dirty").unwrap();
+        memory.backend_mut().read_only = true;
+        let allocated = measure(|| {
+            assert!(memory.flush().is_err());
+            let (mut random, mut bytes) = (Random::seed_from_u64(2), [0; 1024]);
+            for _ in 0..100 {
+                let [a, b] = [(); 2].map(|()| random.next_u64() % (SIZE / 1024) * 1024);
+                // These may or may not get by without a write.
+                _ = memory.read(a, &mut bytes);
+                _ = memory.read_many(&mut [(b, &mut bytes[..128])]);
+                _ = memory.read(b, &mut bytes[..1]);
+            }
+        });
+        assert_eq!(allocated.count_total, 0, "with {counter_cache} bytes of counters");
+        memory.backend_mut().read_only = false;
+        memory.verify().unwrap();
+    }
+}
+
+#[test]
 fn trusted_len_is_what_is_allocated() {
     for entry in Registry::builtin().entries() {
         for (line, cache) in [(64, 256 << 10), (64, 0), (1024, 8192)] {

@@ -169,7 +169,8 @@ impl<B: Backend, M: Meter> Memory<B, M> {
     }
 
     /// Flushes, then reads back and checks everything that was ever written, as far as the scheme
-    /// can. The time it takes follows the part in use, not the size.
+    /// can. The time it takes follows the part in use, not the size. A scheme with neither a tree
+    /// nor a log knows that part only to the nearest 4096th of the size.
     ///
     /// # Errors
     /// On any [failure](Self#failure).

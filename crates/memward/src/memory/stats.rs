@@ -10,7 +10,7 @@ use memward_core::{Hits, Kind, Traffic};
 pub struct Stats {
     /// The program's lines in the trusted cache. An access counts once for each line it touches.
     pub cache: Hits,
-    /// The scheme's searches for metadata on the trusted side, one for each line moved.
+    /// The scheme's searches for metadata on the trusted side, such as for a line's counter.
     pub metadata: Hits,
     /// Bytes moved to and from the backend, by kind.
     pub traffic: Vec<(Kind, Traffic)>,

@@ -48,6 +48,23 @@ fn without_a_tree_or_a_log_verify_reads_the_zones_in_use() {
 }
 
 #[test]
+fn a_miss_under_a_counter_tree_is_one_round_trip() {
+    for entry in [&BONSAI, &SGX, &VAULT, &SYNERGY] {
+        // A pager has no cache, and reads one whole line at a time.
+        for (line, cache, len) in [(64, 4096, 8), (64, 0, 8), (4096, 0, 4096)] {
+            let mut memory = spied(&config(entry, TIB).line(line).cache(cache));
+            memory.write(0, &[7; 8192]).and_then(|()| memory.clear_caches()).unwrap();
+            memory.backend_mut().reset();
+            // With nothing cached, then with the leaf cached.
+            for misses in 1..=2 {
+                memory.read(((misses - 1) * line) as u64, &mut vec![0; len]).unwrap();
+                assert_eq!(memory.backend().round_trips, misses, "{entry:?}, lines of {line}");
+            }
+        }
+    }
+}
+
+#[test]
 fn an_unwritten_line_takes_the_same_transfers_as_any_other() {
     for entry in claiming(|_| true).into_iter().filter(|e| !e.events().contains(&"permutations")) {
         let [fresh, written] = [false, true].map(|written| {

@@ -51,6 +51,8 @@ pub(crate) fn spoil(memory: &mut Memory<Spy>, kind: Kind, index: u64) {
 /// A backend that notes what is asked of it, and refuses chosen writes after it has seen them.
 pub(crate) struct Spy {
     pub(crate) ram: SparseRam,
+    /// What it answers to [`Backend::is_local`].
+    pub(crate) local: bool,
     pub(crate) round_trips: usize,
     pub(crate) reads: Vec<Extent>,
     pub(crate) writes: Vec<(Address, Vec<u8>)>,
@@ -65,7 +67,14 @@ pub(crate) struct Refused(pub(crate) usize);
 impl Spy {
     pub(crate) fn new(config: &Config) -> Self {
         let ram = SparseRam::new(config.backend_len().unwrap());
-        Self { ram, round_trips: 0, reads: Vec::new(), writes: Vec::new(), refused: 0..0 }
+        Self {
+            ram,
+            local: false,
+            round_trips: 0,
+            reads: Vec::new(),
+            writes: Vec::new(),
+            refused: 0..0,
+        }
     }
 
     /// Changes stored bytes behind the memory's back, and returns what they were.
@@ -118,5 +127,9 @@ impl Backend for Spy {
 
     fn flush(&mut self) -> Result<(), Refused> {
         Ok(())
+    }
+
+    fn is_local(&self) -> bool {
+        self.local
     }
 }

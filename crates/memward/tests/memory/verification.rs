@@ -4,7 +4,7 @@ use memward::scheme::{Detection, Kind, Secrecy};
 use memward::schemes::*;
 use memward::{Config, Error, Memory, Tampering};
 
-use crate::support::{Spy, claiming, config, item, spied, spoil};
+use crate::support::{Spy, claiming, config, item, over, spied, spoil};
 
 /// A second read could be answered differently from the one that was verified.
 #[test]
@@ -29,6 +29,27 @@ fn a_write_to_part_of_a_line_does_not_vouch_for_the_rest() {
         memory.clear_caches().unwrap();
         (0..128).for_each(|slot| spoil(&mut memory, Kind::DATA, slot));
         assert!(matches!(memory.write(5, b"part"), Err(Error::Tampered(_))), "{}", entry.name());
+    }
+}
+
+/// The counter trees fetch from RAM by a path of their own.
+#[test]
+fn a_miss_on_a_local_backend_verifies_each_piece() {
+    for kind in [Kind::DATA, Kind::TAG, Kind::COUNTER, Kind::NODE] {
+        for (cache, replay) in [(0, false), (0, true), (4096, false), (4096, true)] {
+            let config = Config::new(1 << 20).cache(cache);
+            let mut memory = over(Spy { local: true, ..Spy::new(&config) }, &config);
+            let extent = item(&memory, kind, 0);
+            let [mut forged, _] = [1, 2].map(|byte| {
+                memory.write(0, &[byte; 64]).and_then(|()| memory.clear_caches()).unwrap();
+                memory.backend_mut().alter(extent, |_| ())
+            });
+            forged[0] ^= u8::from(!replay);
+            memory.backend_mut().alter(extent, |bytes| bytes.copy_from_slice(&forged));
+            let mut bytes = [0xee; 64];
+            assert!(matches!(memory.read(0, &mut bytes), Err(Error::Tampered(_))), "{kind}");
+            assert_eq!(bytes, [0xee; 64]);
+        }
     }
 }
 

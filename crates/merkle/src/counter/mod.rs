@@ -170,6 +170,8 @@ impl CounterTree {
         line: Line,
         at: T,
     ) -> Result<Leaf<T>, Fault> {
+        // Victims are left over only when the backend failed, and more must not pile up on them.
+        self.settle(bus, cache, at)?;
         let (node, _) = self.tree.shape.above(0, line.0);
         let loaded = self.tree.load(bus, cache, node, at)?;
         Ok(self.open(bus, node, loaded))
@@ -186,6 +188,7 @@ impl CounterTree {
         at: T,
         extra: impl FnOnce(&mut Gather) -> P,
     ) -> Result<(Leaf<T>, P), Fault> {
+        self.settle(bus, cache, at)?;
         let (node, _) = self.tree.shape.above(0, line.0);
         let (loaded, pieces) = self.tree.load_with(bus, cache, node, at, extra)?;
         Ok((self.open(bus, node, loaded), pieces))
