@@ -42,7 +42,8 @@ fn counter_trees_allocate_nothing_once_they_are_made() {
 fn nor_when_the_backend_keeps_refusing_writes() {
     for counter_cache in [0, 256, 2048] {
         let config = Config::new(SIZE).cache(256).counter_cache(counter_cache);
-        let mut memory = memory(&config.set("bonsai.arity", 8));
+        // Each try spends a version, and an overflow that fails would stop the memory.
+        let mut memory = memory(&config.set("bonsai.arity", 8).set("bonsai.minor_bits", 24));
         churn(&mut memory);
         memory.write(0, b"dirty").unwrap();
         memory.backend_mut().read_only = true;

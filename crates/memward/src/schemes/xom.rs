@@ -1,6 +1,6 @@
 //! XOM's memory (Lie et al.): direct encryption, and a MAC that binds the address.
 
-use memward_mac::{CbcMac, LineMac, TagLen};
+use memward_mac::{CbcMac, LineMac, Pmac, TagLen};
 
 use super::direct::Direct;
 use super::pair::{Checker, Pair, Storage, Verdict};
@@ -17,26 +17,47 @@ pub static XOM: Entry = Entry::new("xom", "Direct encryption and an address-boun
 const TAGS: TagSettings =
     TagSettings::new(("xom.tag", 16), ("xom.tag_placement", Placement::Inline));
 
-fn build(setup: &mut Setup) -> Result<Pair<Direct, AddressTags>, ConfigError> {
-    let (checker, storage) = AddressTags::new(setup, &TAGS)?;
+fn build(setup: &mut Setup) -> Result<Pair<Direct, AddressTags<CbcMac>>, ConfigError> {
+    let mac = CbcMac::new(setup.keys.cipher("line tag")?, setup.line.bytes());
+    let (checker, storage) = AddressTags::new(setup, &TAGS, mac)?;
     Ok(Pair::new(Direct::without_vectors(setup)?, checker, storage))
 }
 
-/// A CBC-MAC of each line's number and ciphertext.
-pub(super) struct AddressTags {
-    mac: CbcMac,
+/// A MAC that can say how its blocks wait for each other.
+pub(super) trait TimedMac: LineMac + Send + 'static {
+    /// Meters one tag, and returns when it is ready. The header is known at `at`.
+    fn meter<T: Time>(bus: &mut Bus<T>, blocks: usize, body: Arrival<T>, at: T) -> T;
+}
+
+impl TimedMac for CbcMac {
+    fn meter<T: Time>(bus: &mut Bus<T>, blocks: usize, body: Arrival<T>, at: T) -> T {
+        let header = bus.aes(Blocks::Parallel(1), at);
+        bus.aes_on_arrival(Blocks::Chained(blocks), body.and(header))
+    }
+}
+
+impl TimedMac for Pmac {
+    fn meter<T: Time>(bus: &mut Bus<T>, blocks: usize, body: Arrival<T>, at: T) -> T {
+        let summed = bus.aes_on_arrival(Blocks::Parallel(blocks), body);
+        bus.aes(Blocks::Parallel(1), summed.max(at))
+    }
+}
+
+/// A MAC of each line's number and ciphertext.
+pub(super) struct AddressTags<M> {
+    mac: M,
     region: Region,
     len: TagLen,
     blocks: usize,
 }
 
-impl AddressTags {
+impl<M: TimedMac> AddressTags<M> {
     pub(super) fn new(
         setup: &mut Setup,
         settings: &TagSettings,
+        mac: M,
     ) -> Result<(Self, Storage), ConfigError> {
         let (lines, region, len) = settings.lay_out(setup)?;
-        let mac = CbcMac::new(setup.keys.cipher("line tag")?, setup.line.bytes());
         Ok((Self { mac, region, len, blocks: setup.line.blocks() }, Storage::over(lines)))
     }
 
@@ -50,12 +71,11 @@ impl AddressTags {
         at: T,
     ) -> Result<(Block, T), Fault> {
         let tag = self.mac.tag(Nonce::new(Version::UNWRITTEN, line.0), sealed)?;
-        let header = bus.aes(Blocks::Parallel(1), at);
-        Ok((tag, bus.aes_on_arrival(Blocks::Chained(self.blocks), arrival.and(header))))
+        Ok((tag, M::meter(bus, self.blocks, arrival, at)))
     }
 }
 
-impl Checker for AddressTags {
+impl<M: TimedMac> Checker for AddressTags<M> {
     fn verify<T: Time>(
         &mut self,
         bus: &mut Bus<T>,

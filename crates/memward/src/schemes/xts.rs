@@ -1,6 +1,7 @@
 //! Tree-less AES-XTS, as in confidential virtual machines.
 
 use memward_encrypt::Xts;
+use memward_mac::Pmac;
 
 use super::pair::{Arrivals, LineCipher, Pair, Stamped, Storage, Unchecked};
 use super::shared::TagSettings;
@@ -25,8 +26,9 @@ fn alone(setup: &mut Setup) -> Result<Pair<Xts, Unchecked>, ConfigError> {
     Ok(Pair::new(cipher(setup)?, Unchecked, Storage::new(setup)?))
 }
 
-fn tagged(setup: &mut Setup) -> Result<Pair<Xts, AddressTags>, ConfigError> {
-    let (checker, storage) = AddressTags::new(setup, &TAGS)?;
+fn tagged(setup: &mut Setup) -> Result<Pair<Xts, AddressTags<Pmac>>, ConfigError> {
+    let mac = Pmac::new(setup.keys.cipher("line tag")?, setup.line.bytes(), 1)?;
+    let (checker, storage) = AddressTags::new(setup, &TAGS, mac)?;
     Ok(Pair::new(cipher(setup)?, checker, storage))
 }
 

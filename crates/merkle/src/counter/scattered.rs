@@ -46,7 +46,7 @@ impl Scattered {
     }
 
     pub(super) fn heap_size(&self) -> usize {
-        let line = size_of::<(Version, Near, (usize, Line), Nonce, Block)>();
+        let line = size_of::<(Version, Nonce, Block)>() + size_of::<(Near, usize, Line)>();
         self.tags.len() * line + self.nodes.len() + self.gather.heap_size()
     }
 }

@@ -79,7 +79,11 @@ fn counter_mode(image: &mut Image, name: &str) -> Lines {
 fn address_tagged<'a>(image: &mut Image<'a>, prefix: &str) -> Items<'a> {
     let (sealed, tags) = image.tagged_lines(prefix);
     for a in (0..image.lines).filter(|&a| !is_zero(sealed[a]) || !is_zero(tags[a])) {
-        let mac = image.master.derive("line tag").cbc_mac(nonce(0, a), sealed[a]);
+        let (key, nonce) = (image.master.derive("line tag"), nonce(0, a));
+        let mac = match prefix {
+            "xom" => key.cbc_mac(nonce, sealed[a]),
+            _ => key.pmac(sealed[a], nonce),
+        };
         assert!(mac.starts_with(tags[a]), "the tag of line {a}");
     }
     sealed
