@@ -1,6 +1,7 @@
 //! Every built-in scheme against the attack suite, and every fuzz target against its seeds.
 
 mod exhaustive;
+mod experiments;
 mod matrix;
 mod power_cuts;
 mod scripts;

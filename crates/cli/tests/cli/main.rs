@@ -2,7 +2,9 @@
 
 mod attack;
 mod reference;
+mod report;
 mod run;
+mod sweep;
 
 use std::process::{Command, Output};
 

@@ -4,6 +4,7 @@ mod caches;
 mod machines;
 mod papers;
 mod runs;
+mod sweeps;
 mod timing;
 
 use std::io::Cursor;

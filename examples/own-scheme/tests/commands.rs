@@ -1,0 +1,55 @@
+//! Every command works for a scheme that memward does not know.
+
+use std::fs;
+use std::process::Command;
+
+use serde_json::Value;
+
+const TRACE: &str = "workload:random,length=200,writes=1";
+
+fn json(arguments: &[&str]) -> Value {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_own-scheme"));
+    let output = command.args(arguments).arg("--output=json").output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
+#[test]
+fn run_takes_its_setting_and_shows_its_counter() {
+    let runs = &json(&["run", TRACE, "--scheme=plain,coarse", "--set=coarse.group=3"])["runs"];
+    let write_backs = runs[0]["bus"]["written_bytes"]["data"].as_u64().unwrap() / 64;
+    assert!(write_backs > 0);
+    assert_eq!(runs[1]["events"]["reencrypted_lines"], 2 * write_backs);
+    assert_eq!(runs[1]["bus"]["written_bytes"]["data"], 3 * 64 * write_backs);
+}
+
+#[test]
+fn explain_times_a_miss() {
+    let schemes = &json(&["explain", "--scheme=plain,coarse"])["schemes"];
+    let cycle = |scheme: usize, field: &str| schemes[scheme][field].as_u64().unwrap();
+    assert_eq!(cycle(1, "usable_cycle"), cycle(0, "usable_cycle") + 1);
+    assert_eq!(cycle(1, "verified_cycle"), cycle(0, "usable_cycle") + 2 * 24);
+    assert_eq!(schemes[1]["space_overhead"], 0.125);
+}
+
+#[test]
+fn attack_finds_every_attack_caught() {
+    let matrix = json(&["attack", "--scheme=coarse", "--trials=10"]);
+    for attack in ["spoof", "splice", "replay"] {
+        let rows = matrix["results"].as_array().unwrap();
+        let row = rows.iter().find(|row| row["attack"] == attack).unwrap();
+        assert!(row["detected"].as_u64() > Some(0) && row["missed"] == 0, "{row}");
+    }
+}
+
+#[test]
+fn a_sweep_of_its_setting_ends_in_a_report() {
+    let out = tempfile::tempdir().unwrap();
+    let swept = json(&["sweep", "groups.toml", TRACE, "--out", out.path().to_str().unwrap()]);
+    assert_eq!(swept["runs"][4]["machine"]["coarse"]["group"], 16);
+    assert_eq!(swept, json(&["report", out.path().to_str().unwrap()]));
+    let read = |name| fs::read_to_string(out.path().join(name)).unwrap();
+    assert!(read("report.html").contains("Lines that share a version"));
+    assert!(read("report-files/by-coarse.group.svg").contains("slowdown over bonsai"));
+    assert!(read("report-files/runs.csv").contains("events.reencrypted_lines"));
+}
