@@ -58,8 +58,8 @@ impl<T: Time> Scheme<T> for Coarse {
 
         // The version is at hand, so the pads are made while the line is on its way.
         let pads = bus.aes(Blocks::Parallel(self.line.blocks()), at);
-        let ready =
-            Ready::new(bus.xor(pads.max(arrival.last)), self.meter_tag(bus, arrival).max(stored));
+        let usable = bus.xor(pads.max(arrival.last));
+        let ready = Ready::new(usable, self.meter_tag(bus, arrival).max(stored));
         if version.is_none() {
             into.fill(0);
         } else if self.tag_len.matches(&self.mac.tag(nonce, &sealed)?, &tag) {

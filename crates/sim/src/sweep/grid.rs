@@ -31,8 +31,8 @@ pub struct Row {
 
 /// One scheme on one trace.
 ///
-/// A trace of several slices is treated as SimPoint prescribes: figures per instruction are
-/// averaged by weight, and the slowdown is the ratio of two such averages.
+/// For a trace of several slices, figures per instruction are averaged by weight, and the
+/// slowdown is the ratio of two such averages.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Cost {
