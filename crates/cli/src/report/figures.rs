@@ -72,7 +72,7 @@ fn along(key: &str, results: &Results, grids: &[Grid]) -> Result<Vec<Figure>> {
         }
     }
     let figure = |(others, grids): &(_, Vec<&Grid>)| {
-        let columns: Vec<_> = grids.iter().map(|grid| numbers::columns(results, grid)).collect();
+        let columns: Vec<_> = grids.iter().map(|grid| numbers::columns(grid)).collect();
         let panels = columns[0].iter().enumerate().map(|(index, (title, schemes))| {
             let line =
                 |scheme| columns.iter().map(|at| at[index].1.get(scheme).copied()?).collect();
@@ -96,7 +96,7 @@ fn along(key: &str, results: &Results, grids: &[Grid]) -> Result<Vec<Figure>> {
 
 fn bars(results: &Results, grid: &Grid) -> Result<[Figure; 3]> {
     let (names, unit) = (&results.schemes(), &format!("slowdown over {}", baseline(results)));
-    let panels = numbers::columns(results, grid).into_iter().map(|(title, column)| {
+    let panels = numbers::columns(grid).into_iter().map(|(title, column)| {
         let series = column.into_iter().map(|slowdown| slowdown.map(|it| vec![it - 1.0]));
         Panel { title: title.into(), series: series.collect() }
     });
@@ -105,7 +105,7 @@ fn bars(results: &Results, grid: &Grid) -> Result<[Figure; 3]> {
     let stacks = |title: &str, unit, parts: &[&str], part: &dyn Fn(&Cost, &str) -> Option<f64>| {
         let stack =
             |cost: &Cost| parts.iter().map(|name| part(cost, name).unwrap_or(0.0)).collect();
-        let panels = results.traces().into_iter().enumerate().map(|(index, trace)| {
+        let panels = grid.traces.iter().enumerate().map(|(index, trace)| {
             let series = grid.rows.iter().map(|row| row.costs[index].as_ref().map(stack));
             Panel { title: trace.into(), series: series.collect() }
         });

@@ -40,7 +40,7 @@ impl ReportFile {
         let figures = Figures::draw(results, &grids)?;
         figures.all().try_for_each(|figure| write(&folder.join(&figure.file), &figure.svg))?;
         write(&folder.join("runs.csv"), &output::csv(&numbers::runs(results))?)?;
-        write(&folder.join("slowdowns.csv"), &output::csv(&numbers::slowdowns(results, &grids))?)?;
+        write(&folder.join("slowdowns.csv"), &output::csv(&numbers::slowdowns(&grids))?)?;
         let settings = settings::table(results, registry)?;
         write(&self.0, &page::render(results, &grids, &figures, settings).into_string())?;
         let written =

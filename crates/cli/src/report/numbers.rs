@@ -37,13 +37,13 @@ pub(super) struct Slowdown<'a> {
 /// Prints every run as JSON or CSV, or a table of slowdowns for each combination of settings.
 pub(crate) fn print(results: &Results, output: &OutputArgs) -> Result<()> {
     output.print("runs", &runs(results), || {
+        let baseline = baseline(results);
         let text = |grid: &Grid| {
-            let (header, rows) = cells(results, grid);
+            let (header, rows) = cells(grid);
             let mut table = Table::new(header.iter().map(|title| printable(title))).numbers(1..);
             rows.into_iter().for_each(|row| table.row(row));
             let with = if grid.axes.is_empty() { "" } else { " with " };
-            let title =
-                format!("Slowdown over {}{with}{}", baseline(results), describe(&grid.axes));
+            let title = format!("Slowdown over {baseline}{with}{}", describe(&grid.axes));
             format!("{}\n\n{table}", printable(&title))
         };
         results.grids().iter().map(text).collect::<Vec<_>>().join("\n")
@@ -61,10 +61,10 @@ pub(super) fn runs(results: &Results) -> Vec<PlacedRun<'_>> {
     placed.collect()
 }
 
-pub(super) fn slowdowns<'a>(results: &'a Results, grids: &'a [Grid]) -> Vec<Slowdown<'a>> {
+pub(super) fn slowdowns(grids: &[Grid]) -> Vec<Slowdown<'_>> {
     let mut all = Vec::new();
     for grid in grids {
-        for (trace_name, column) in columns(results, grid) {
+        for (trace_name, column) in columns(grid) {
             all.extend(grid.rows.iter().zip(column).map(|(row, slowdown)| Slowdown {
                 trace_name,
                 scheme_name: &row.scheme,
@@ -77,18 +77,18 @@ pub(super) fn slowdowns<'a>(results: &'a Results, grids: &'a [Grid]) -> Vec<Slow
 }
 
 /// Each scheme's slowdown on each trace, after their mean if there are several.
-pub(super) fn columns<'a>(results: &'a Results, grid: &Grid) -> Vec<(&'a str, Vec<Option<f64>>)> {
-    let traces = results.traces();
+pub(super) fn columns(grid: &Grid) -> Vec<(&str, Vec<Option<f64>>)> {
+    let traces = &grid.traces;
     let mean = (traces.len() > 1).then(|| (MEAN, grid.rows.iter().map(|row| row.mean).collect()));
-    let of_trace = traces.into_iter().enumerate().map(|(index, trace)| {
+    let of_trace = traces.iter().map(String::as_str).enumerate().map(|(index, trace)| {
         (trace, grid.rows.iter().map(|row| Some(row.costs[index].as_ref()?.slowdown)).collect())
     });
     mean.into_iter().chain(of_trace).collect()
 }
 
 /// The header and the rows of a table of slowdowns.
-pub(super) fn cells<'a>(results: &'a Results, grid: &Grid) -> (Vec<&'a str>, Vec<Vec<String>>) {
-    let columns = columns(results, grid);
+pub(super) fn cells(grid: &Grid) -> (Vec<&str>, Vec<Vec<String>>) {
+    let columns = columns(grid);
     let rows = grid.rows.iter().enumerate().map(|(index, row)| {
         let show = |slowdown: Option<f64>| slowdown.map_or(NONE.into(), |it| format!("{it:.3}"));
         once(row.scheme.clone()).chain(columns.iter().map(|(_, of)| show(of[index]))).collect()

@@ -32,7 +32,7 @@ pub(super) fn render(
                     h2 { "Along " code { (key) } }
                     @for chart in charts { (figure(chart)) }
                 }
-                (costs(results, grids, figures))
+                (costs(grids, figures))
                 h2 { "What each scheme protects against" }
                 (protection(results))
                 h2 { "Traces" }
@@ -41,7 +41,7 @@ pub(super) fn render(
                 (settings)
                 footer {
                     "memward " (env!("CARGO_PKG_VERSION"))
-                    @if let Some(build) = &results.build { "; the sweep's build was " code { (build) } }
+                    @if let Some(build) = &results.build { ", build " code { (build) } }
                 }
             }
         }
@@ -80,9 +80,9 @@ fn problems(results: &Results) -> Markup {
     }
 }
 
-fn costs(results: &Results, grids: &[Grid], figures: &Figures) -> Markup {
+fn costs(grids: &[Grid], figures: &Figures) -> Markup {
     let body = |grid, [slowdown, cycles, traffic]: &[Figure; 3]| {
-        let (header, rows) = numbers::cells(results, grid);
+        let (header, rows) = numbers::cells(grid);
         html! {
             (figure(slowdown))
             div.wide {
@@ -133,10 +133,11 @@ fn protection(results: &Results) -> Markup {
         if ends[0] == ends[1] { ends[0].clone() } else { ends.join(" to ") }
     };
     let mut seen = HashSet::new();
+    let firsts = results.runs().filter(|(point, _)| seen.insert(&point.scheme_name));
     html! {
         table {
             tr { @for title in header { th { (title) } } }
-            @for (point, run) in results.runs().filter(|(point, _)| seen.insert(&point.scheme_name)) {
+            @for (point, run) in firsts {
                 tr {
                     td {
                         (point.scheme_name)

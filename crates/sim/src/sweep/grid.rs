@@ -13,6 +13,8 @@ use crate::Run;
 pub struct Grid {
     /// The value of each axis, by its key.
     pub axes: BTreeMap<String, String>,
+    /// The names of the traces, in the order of each row's costs.
+    pub traces: Vec<String>,
     /// One for each of [`Results::schemes`].
     pub rows: Vec<Row>,
 }
@@ -23,7 +25,7 @@ pub struct Grid {
 pub struct Row {
     /// What the experiment calls the scheme.
     pub scheme: String,
-    /// One for each of [`Results::traces`], unless a run of it is missing.
+    /// One for each trace, unless a run of it is missing.
     pub costs: Vec<Option<Cost>>,
     /// The geometric mean of the slowdowns, unless one is missing.
     pub mean: Option<f64>,
@@ -55,7 +57,8 @@ impl Results {
                 .or_default()
                 .push(result.as_ref().ok().map(|run| (point.weight, run)));
         }
-        let (schemes, traces) = (self.schemes(), self.traces());
+        let traces = distinct(self.points.iter().map(|(point, _)| point.trace_name.as_str()));
+        let schemes = self.schemes();
         let row = |axes, scheme| {
             let slices =
                 |trace| cells.get(&(axes, scheme, trace))?.iter().copied().collect::<Option<_>>();
@@ -64,6 +67,7 @@ impl Results {
         let grid = |axes| Grid {
             rows: schemes.iter().map(|&scheme| row(axes, scheme)).collect(),
             axes: axes.clone(),
+            traces: traces.iter().map(|&trace| trace.to_owned()).collect(),
         };
         distinct(self.points.iter().map(|(point, _)| &point.axes)).into_iter().map(grid).collect()
     }

@@ -85,11 +85,6 @@ impl Results {
         self.points.iter().filter_map(|(point, result)| Some((point, &**result.as_ref().err()?)))
     }
 
-    /// The names of the traces, in order.
-    pub fn traces(&self) -> Vec<&str> {
-        distinct(self.points.iter().map(|(point, _)| point.trace_name.as_str()))
-    }
-
     /// The names of the schemes, in order.
     pub fn schemes(&self) -> Vec<&str> {
         distinct(self.points.iter().map(|(point, _)| point.scheme_name.as_str()))
