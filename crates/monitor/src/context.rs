@@ -40,6 +40,10 @@ impl Context<'_> {
 
     /// Fills `into` from its own sections, or from the public section of another module.
     ///
+    /// # Hazard
+    /// The backend can make any read fail, and the module may then be entered again. Read before
+    /// writing, so that a routine that gives up leaves no change half made.
+    ///
     /// # Errors
     /// If it may not read all the bytes, or the memory fails.
     pub fn read(&mut self, at: GuestAddress, into: &mut [u8]) -> Result<(), Error> {

@@ -47,6 +47,9 @@ pub trait Platform {
 
     /// The trusted counter. It is zero until the vault is first used, and never goes back.
     ///
+    /// A platform that launches more than one firmware should keep a counter for each. A vault
+    /// whose counter was moved under another firmware never opens again.
+    ///
     /// # Errors
     /// If the platform fails.
     fn counter(&mut self) -> Result<u64, Cause>;
@@ -94,7 +97,7 @@ impl<P: Platform + ?Sized> Platform for &mut P {
 /// - It measures nothing: it takes the monitor's word for what was launched.
 /// - Whoever has its secret, or this value, can forge any quote and open any blob.
 /// - Its counter is a variable. Across processes it is only as fresh as the value given to
-///   [`new`](Self::new).
+///   [`new`](Self::new). It has only the one, so make a platform for each firmware.
 pub struct SoftwarePlatform {
     storage: Key,
     identity: KeyPair,

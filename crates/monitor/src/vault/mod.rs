@@ -13,6 +13,13 @@ use crate::{Context, Error, GuestAddress, Image, Measurement, ModuleId, Routine,
 ///
 /// An application registers [`Vault::image`] like any other module. The monitor needs a
 /// [disk](crate::Monitor::attach_disk), and each client a [return entry](Image::return_entry).
+///
+/// # Hazard
+/// - An application may register a module twice, and both own the one secret. A copy that is kept
+///   in the secret section can go stale: get, change and put within one invocation, with no call to
+///   an untrusted module in between.
+/// - The disk can make any put fail. Put first and act afterwards: count a try at a password before
+///   checking it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Vault {
     id: ModuleId,
