@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use memward::Registry;
+use memward::{Registry, schemes};
 use memward_attack::Script;
 
 const SCRIPTS: u64 = 60;
@@ -18,4 +18,14 @@ fn every_scheme_keeps_its_claims_through_each_of_its_events() {
         }
         assert!(unseen.is_empty(), "no script drove {scheme:?} to {unseen:?}");
     }
+}
+
+#[test]
+fn the_script_in_the_manual_fools_xom_and_not_bonsai() {
+    let manual = include_str!("../../../docs/attacks.md");
+    let mut blocks = manual.split("```").filter_map(|block| block.strip_prefix("text"));
+    let script = blocks.find_map(|text| text.parse::<Script>().ok()).unwrap();
+    let (xom, bonsai) = (script.run(&schemes::XOM).unwrap(), script.run(&schemes::BONSAI).unwrap());
+    assert!(xom.wrong_reads > 0 && !xom.detected);
+    assert!(bonsai.wrong_reads == 0 && bonsai.detected);
 }
