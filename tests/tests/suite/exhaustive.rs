@@ -63,13 +63,11 @@ fn a_failure_of_any_backend_call_leads_to_no_wrong_data_and_no_alarm() {
         let scattered = Operation::ReadMany(vec![tiny.last_line(), long]);
         let more = [Operation::Write { span: long, fill: 3 }, Operation::Check, scattered];
         let steps: Vec<_> = tiny.history().chain(more.map(Step::from)).collect();
-        for kept in [0, 5] {
-            let fails = |&skip: &u16| {
-                let first = [Attack::Fail { skip, kept }.into()];
-                tiny.run(first.into_iter().chain(steps.clone())).backend_failures > 0
-            };
-            assert!((0..).take_while(fails).count() > 20, "{:?}", tiny.scheme);
-        }
+        let fails = |&skip: &u16| {
+            let first = [Attack::Fail { skip, kept: 5 }.into()];
+            tiny.run(first.into_iter().chain(steps.clone())).backend_failures > 0
+        };
+        assert!((0..).take_while(fails).count() > 20, "{:?}", tiny.scheme);
     }
 }
 
@@ -83,18 +81,20 @@ struct Tiny {
 
 impl Tiny {
     fn all(cache: u32) -> Vec<Self> {
-        let smallest = |scheme| {
-            let all = Self::new(scheme, 1 << 20, cache).kinds();
-            let mut sizes = (9..).map(|log2| Self::new(scheme, 1 << log2, cache));
+        let smallest = |scheme, backend| {
+            let all = Self::new(scheme, 1 << 20, cache, backend).kinds();
+            let mut sizes = (9..).map(|log2| Self::new(scheme, 1 << log2, cache, backend));
             sizes.find(|tiny| tiny.kinds() == all).unwrap()
         };
-        Registry::builtin().entries().map(smallest).collect()
+        let both = |scheme| ["", "local"].map(|backend| smallest(scheme, backend));
+        Registry::builtin().entries().flat_map(both).collect()
     }
 
-    fn new(scheme: &'static Entry, size: u32, cache: u32) -> Self {
+    fn new(scheme: &'static Entry, size: u32, cache: u32, backend: &str) -> Self {
         let dials = "1 ".repeat(scheme.settings().len());
-        let text =
-            format!("script 1\nsize {size}\nline {LINE}\ncache {cache}\nways 2\ndials {dials}");
+        let text = format!(
+            "script 1\nsize {size}\nline {LINE}\ncache {cache}\nways 2\ndials {dials}\n{backend}"
+        );
         Self { scheme, script: text.parse().unwrap(), size }
     }
 

@@ -53,7 +53,8 @@ impl Planner {
                 _ => Operation::Read(span),
             }));
         }
-        Script { shape: Shape { key: self.random.next_u32(), ..self.shape.clone() }, steps }
+        let (key, local) = (self.random.next_u32(), self.choose([false, true]));
+        Script { shape: Shape { key, local, ..self.shape.clone() }, steps }
     }
 
     fn attack(&mut self, threat: Threat) -> Attack {

@@ -2,6 +2,8 @@
 
 use memward::backend::{Address, Adversary, AdversaryError, Backend};
 
+use crate::script::Shape;
+
 /// What a call costs besides its bytes.
 const CALL: u64 = 64;
 
@@ -11,13 +13,20 @@ const CALL: u64 = 64;
 /// such script would take longer than thousands of others.
 pub(super) struct Budgeted<B> {
     inner: Adversary<B>,
+    /// Schemes take other paths on a local backend, so the script chooses, not the backend.
+    local: bool,
     budget: u64,
     spent: u64,
 }
 
 impl<B: Backend> Budgeted<B> {
-    pub(super) fn new(inner: Adversary<B>, budget: Option<u32>) -> Self {
-        Self { inner, budget: budget.map_or(u64::MAX, u64::from), spent: 0 }
+    pub(super) fn new(inner: Adversary<B>, shape: &Shape) -> Self {
+        Self {
+            inner,
+            local: shape.local,
+            budget: shape.budget.map_or(u64::MAX, u64::from),
+            spent: 0,
+        }
     }
 
     /// Whether it is time to go on to the final check, while that can still be paid for.
@@ -40,6 +49,10 @@ impl<B: Backend> Backend for Budgeted<B> {
 
     fn size(&self) -> u64 {
         self.inner.size()
+    }
+
+    fn is_local(&self) -> bool {
+        self.local
     }
 
     fn read(&mut self, at: Address, into: &mut [u8]) -> Result<(), Self::Error> {

@@ -91,7 +91,7 @@ impl<'a, B: Backend> Oracle<'a, B> {
         backend.write(Address(0), &contents).map_err(unexpected)?;
         let adversary = Adversary::new(backend);
         let mut keys = ChaCha20Rng::seed_from_u64(shape.key.into());
-        let backend = Budgeted::new(adversary.clone(), shape.budget);
+        let backend = Budgeted::new(adversary.clone(), shape);
         let memory = Memory::with_rng(backend, &shape.config(scheme), &mut keys);
         Ok(Self {
             memory: memory.map_err(unexpected)?,

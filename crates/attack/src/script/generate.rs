@@ -98,7 +98,8 @@ fn shape(u: &mut Unstructured) -> Result<Shape> {
         fifo: flags & 3 == 3,
         aes256: flags >> 2 & 3 == 3,
         junk: flags >> 4 & 1 == 1,
-        key: u32::from(flags >> 5),
+        local: flags >> 5 & 1 == 1,
+        key: u32::from(flags >> 6),
         // The smallest memories have none, so that a scheme that never returns is seen to hang.
         budget: (size > 16 * line || line > 128).then_some(BUDGET),
         dials: u.arbitrary::<[u8; DIALS]>()?.to_vec(),

@@ -26,6 +26,8 @@ pub(crate) struct Shape {
     pub(crate) aes256: bool,
     /// Whether the backend starts as junk, for a scheme that must not care.
     pub(crate) junk: bool,
+    /// What the backend says to [`is_local`](memward::Backend::is_local).
+    pub(crate) local: bool,
     /// The seed of the keys.
     pub(crate) key: u32,
     /// The bytes of traffic after which the backend fails for good.
@@ -46,6 +48,7 @@ impl Default for Shape {
             fifo: false,
             aes256: false,
             junk: false,
+            local: false,
             key: 0,
             budget: None,
             dials: Vec::new(),

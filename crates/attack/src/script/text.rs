@@ -33,6 +33,7 @@ impl fmt::Display for Script {
             fifo,
             aes256,
             junk,
+            local,
             key,
             budget,
             dials,
@@ -42,7 +43,7 @@ impl fmt::Display for Script {
         writeln!(f, "size {size}\nline {line}\ncache {cache}\nways {ways}\nbatch {batch}")?;
         writeln!(f, "key {key}")?;
         budget.iter().try_for_each(|budget| writeln!(f, "budget {budget}"))?;
-        let flags = [("fifo", fifo), ("aes256", aes256), ("junk", junk)];
+        let flags = [("fifo", fifo), ("aes256", aes256), ("junk", junk), ("local", local)];
         flags.iter().filter(|(_, set)| **set).try_for_each(|(name, _)| writeln!(f, "{name}"))?;
         if !dials.is_empty() {
             writeln!(f, "dials {}", joined(dials))?;
@@ -155,6 +156,7 @@ impl<'a> Words<'a> {
             "fifo" => shape.fifo = true,
             "aes256" => shape.aes256 = true,
             "junk" => shape.junk = true,
+            "local" => shape.local = true,
             "dials" => shape.dials = self.all(Self::next)?,
             "set" => shape.settings.push((self.next()?, self.value()?)),
             keyword => steps.push(self.step(keyword)?),

@@ -147,6 +147,10 @@ impl<B: Backend> Backend for Adversary<B> {
         self.0.borrow().inner.size()
     }
 
+    fn is_local(&self) -> bool {
+        self.0.borrow().inner.is_local()
+    }
+
     fn read(&mut self, at: Address, into: &mut [u8]) -> Result<(), Self::Error> {
         let state = &mut *self.0.borrow_mut();
         state.inner.read(at, into)?;
