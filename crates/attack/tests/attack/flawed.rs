@@ -128,16 +128,21 @@ impl<T: Time> Scheme<T> for Flawed {
 }
 
 impl<T: Time> Batched<T> for Flawed {
-    fn read(
+    fn prefetch(&self, _: &Bus<T>, _: Run) {}
+
+    fn read(&mut self, bus: &mut Bus<T>, run: Run, into: &mut [u8], at: T) -> Result<(), Fault> {
+        self.read_scattered(bus, &run.lines().collect::<Vec<_>>(), into, at)
+    }
+
+    fn read_scattered(
         &mut self,
         bus: &mut Bus<T>,
-        runs: &[Run],
+        lines: &[Line],
         into: &mut [u8],
         at: T,
     ) -> Result<(), Fault> {
-        let mut lines =
-            runs.iter().flat_map(|run| run.lines()).zip(into.chunks_mut(self.lines.item_len()));
-        lines.try_for_each(|(line, into)| self.load(bus, line, into, at))
+        let mut lines = lines.iter().zip(into.chunks_mut(self.lines.item_len()));
+        lines.try_for_each(|(&line, into)| self.load(bus, line, into, at))
     }
 
     fn write(
