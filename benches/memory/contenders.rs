@@ -89,7 +89,11 @@ impl Contender for Ring {
             // In place in the stored line, which saves a copy that a real adversary would not allow.
             let stored = &mut self.lines[at..][..self.line];
             stored.copy_from_slice(line);
-            let tag = self.key.seal_in_place_separate_tag(nonce(&write), Aad::from(at.to_le_bytes()), stored);
+            let tag = self.key.seal_in_place_separate_tag(
+                nonce(&write),
+                Aad::from(at.to_le_bytes()),
+                stored,
+            );
             self.seals[seal..][..16].copy_from_slice(tag.unwrap().as_ref());
             self.seals[seal + 16..][..8].copy_from_slice(&write);
         }

@@ -3,20 +3,16 @@
 mod contenders;
 mod patterns;
 
-use std::time::Duration;
+use std::cell::LazyCell;
 
 use contenders::{Contender, Memcpy, Ring};
 use criterion::measurement::WallTime;
 use criterion::{BenchmarkGroup, Criterion, Throughput};
 use memward::{Config, Ram};
 use patterns::{LINES, PAGES, Pattern, SIZE, filled};
-use std::cell::LazyCell;
 
 fn main() {
-    let mut criterion = Criterion::default()
-        .warm_up_time(Duration::from_secs(1))
-        .measurement_time(Duration::from_secs(2))
-        .configure_from_args();
+    let mut criterion = memward_benches::criterion();
     compare(&mut criterion, LINES, 64, Config::new(SIZE));
     // A pager owns its frames, so it wants no data cache.
     compare(&mut criterion, PAGES, 4096, Config::new(SIZE).cache(0));
@@ -37,7 +33,12 @@ fn compare(criterion: &mut Criterion, patterns: &[Pattern], line: usize, config:
     }
 }
 
-fn time<C: Contender>(group: &mut BenchmarkGroup<WallTime>, id: &str, pattern: &Pattern, contender: &mut LazyCell<C, impl FnOnce() -> C>) {
+fn time<C: Contender>(
+    group: &mut BenchmarkGroup<WallTime>,
+    id: &str,
+    pattern: &Pattern,
+    contender: &mut LazyCell<C, impl FnOnce() -> C>,
+) {
     // The offsets go on from sample to sample, so that no sample finds the last one's lines cached.
     let mut cursor = patterns::Cursor::default();
     group.bench_function(id, |bencher| bencher.iter(pattern.caller(&mut **contender, &mut cursor)));

@@ -2,6 +2,8 @@
 
 use std::hint::black_box;
 
+use memward_benches::Scatter;
+
 use crate::contenders::Contender;
 
 pub(crate) const SIZE: u64 = 256 << 20;
@@ -33,7 +35,10 @@ pub(crate) struct Pattern {
 
 /// How far a pattern has got.
 #[derive(Default)]
-pub(crate) struct Cursor(u64);
+pub(crate) struct Cursor {
+    scatter: Scatter,
+    offset: u64,
+}
 
 pub(crate) const LINES: &[Pattern] = &[
     Pattern::new("random_read", Call::Read, Order::Random(SIZE), 64),
@@ -56,16 +61,17 @@ impl Pattern {
     }
 
     /// Makes the next call each time that it is called. Every contender gets the same offsets.
-    pub(crate) fn caller<'a>(&'a self, contender: &'a mut impl Contender, cursor: &'a mut Cursor) -> impl FnMut() + 'a {
-        let (mut buffer, Cursor(state)) = (vec![0x5a; self.len], cursor);
+    pub(crate) fn caller<'a>(
+        &'a self,
+        contender: &'a mut impl Contender,
+        cursor: &'a mut Cursor,
+    ) -> impl FnMut() + 'a {
+        let (mut buffer, Cursor { scatter, offset }) = (vec![0x5a; self.len], cursor);
         let mut next = move |step: usize| match self.order {
-            Order::Random(span) => {
-                *state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-                (*state >> 32) & (span - step as u64)
-            }
+            Order::Random(span) => scatter.below(span) & !(step as u64 - 1),
             Order::Sequential => {
-                *state = (*state + step as u64) % SIZE;
-                *state
+                *offset = (*offset + step as u64) % SIZE;
+                *offset
             }
         };
         move || {
