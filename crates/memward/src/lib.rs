@@ -1,4 +1,44 @@
 //! Keeps data secret and tamper-evident in memory that an adversary controls.
+//!
+//! ```
+//! use memward::{Config, Error, Memory, Ram};
+//!
+//! let config = Config::new(256 << 20);
+//! let mut memory = Memory::new(Ram::new(config.backend_len()?), &config)?;
+//! memory.write(4096, b"attack at dawn")?;
+//!
+//! let mut buffer = [0; 14];
+//! memory.read(4096, &mut buffer)?; // The last value written, or an error.
+//! assert_eq!(&buffer, b"attack at dawn");
+//!
+//! // The adversary flips a bit of the ciphertext.
+//! memory.clear_caches()?;
+//! memory.backend_mut()[4096] ^= 1;
+//! assert!(matches!(memory.read(4096, &mut buffer), Err(Error::Tampered(_))));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | Protect memory while the program runs | [`Memory`], [`Config`] |
+//! | Keep data across restarts and power cuts | [`Store`] |
+//! | Put it in a file, a flash chip or memory of your own | [`backend`] |
+//! | Use an AES peripheral | [`cipher`] |
+//! | Choose another scheme, or write one | [`schemes`], [`scheme`] |
+//!
+//! # Hazards
+//! The default scheme hides what lines hold, not which lines are used or when. Timing, power and
+//! denial of service are out of scope, and no outside audit has been made. Several of the other
+//! schemes are baselines that protect little: see each one's [`Protection`](scheme::Protection).
+//!
+//! # Features
+//! The crate is `no_std`, and needs `alloc`.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `std` (default) | Files, `std::io` traits, and keys from the operating system |
+//! | `embedded-storage` | A backend over the traits of that crate |
+//! | `metered` | A second build of each scheme that keeps time in cycles, for simulators |
 
 #![no_std]
 #![forbid(unsafe_code)]

@@ -7,7 +7,7 @@ use core::ops::Range;
 use crate::ConfigError;
 
 /// Marks a place that holds nothing. No line or node has this number.
-pub(super) const VACANT: u64 = u64::MAX;
+const VACANT: u64 = u64::MAX;
 
 /// One step of a directory's clock, which leaves the bits below it to the number of a way.
 const TICK: u64 = Geometry::MAX_WAYS as u64;

@@ -1,6 +1,7 @@
 //! Trusted storage for lines and nodes.
 
 mod directory;
+mod queue;
 
 use alloc::vec;
 use alloc::vec::Vec;
@@ -10,8 +11,8 @@ use core::ops::Range;
 use zeroize::Zeroizing;
 
 use crate::{AlignedBytes, Cycle, Ready, Time};
-use directory::VACANT;
 pub use directory::{Directory, Geometry, Policy, Slot};
+use queue::Queue;
 
 /// Places of the eviction queue that [`Cache::offer`] leaves to [`Cache::install`]: one for a
 /// node, one for the line under it, and one for the parent of whichever is being written back.
@@ -29,9 +30,8 @@ const RESERVED: usize = 3;
 /// valid until it is released. The contents are wiped on drop.
 pub struct Cache {
     directory: Directory,
-    /// The keys of the slots that follow those of the directory.
-    queue: Vec<u64>,
-    queued: usize,
+    /// Its slots follow those of the directory.
+    queue: Queue,
     entry_len: usize,
     bytes: Zeroizing<AlignedBytes>,
     states: Vec<LineState>,
@@ -68,8 +68,7 @@ impl Cache {
         let slots = geometry.entries() + depth + RESERVED;
         Self {
             directory: Directory::new(geometry),
-            queue: vec![VACANT; depth + RESERVED],
-            queued: 0,
+            queue: Queue::new(geometry.entries()..slots),
             entry_len,
             bytes: Zeroizing::new(AlignedBytes::new(slots * entry_len)),
             states: vec![LineState::default(); slots],
@@ -87,7 +86,7 @@ impl Cache {
     #[inline(always)]
     pub fn find(&self, key: u64) -> Option<Slot> {
         match self.directory.find(key) {
-            None => self.find_queued(key),
+            None => self.queue.find(key),
             found => found,
         }
     }
@@ -95,7 +94,7 @@ impl Cache {
     /// The slot that holds `key`, noting the use.
     #[inline(always)]
     pub fn lookup(&mut self, key: u64) -> Option<Slot> {
-        let Some(slot) = self.directory.find(key) else { return self.find_queued(key) };
+        let Some(slot) = self.directory.find(key) else { return self.queue.find(key) };
         self.directory.touch(slot);
         Some(slot)
     }
@@ -130,7 +129,7 @@ impl Cache {
     /// Adds a clean entry that the caller can do without, unless the queue is short of room.
     #[inline]
     pub fn offer<T: Time>(&mut self, key: u64, bytes: &[u8], ready: Ready<T>) {
-        if self.queued + RESERVED < self.queue.len() {
+        if self.queue.room() > RESERVED {
             self.install(key, bytes, LineState::default(), ready);
         }
     }
@@ -159,35 +158,28 @@ impl Cache {
     /// The number of entries in the queue.
     #[inline]
     pub fn victims(&self) -> usize {
-        self.queued
+        self.queue.len()
     }
 
     /// The keys in the queue.
     #[inline]
     pub fn queued_keys(&self) -> impl Iterator<Item = u64> {
-        self.queue.iter().copied().filter(|&key| key != VACANT)
+        self.queue.waiting().iter().map(|&(key, _)| key)
     }
 
     /// The queued entry with the lowest key, which in a tree is the furthest from the root.
     #[inline]
     pub fn next_victim(&self) -> Option<(u64, Slot)> {
-        if self.queued == 0 {
-            return None;
-        }
-        let (place, &key) = self.queue.iter().enumerate().min_by_key(|&(_, &key)| key)?;
-        Some((key, Slot(self.directory.geometry().entries() + place)))
+        self.queue.waiting().last().copied()
     }
 
     /// Forgets the entry in `slot`, whatever its state.
     #[inline]
     pub fn release(&mut self, slot: Slot) {
         self.states[slot.0] = LineState::default();
-        match slot.0.checked_sub(self.directory.geometry().entries()) {
-            None => self.directory.vacate(slot),
-            Some(place) => {
-                self.queued -= usize::from(self.queue[place] != VACANT);
-                self.queue[place] = VACANT;
-            }
+        match slot.0 < self.directory.geometry().entries() {
+            true => self.directory.vacate(slot),
+            false => self.queue.remove(slot),
         }
     }
 
@@ -230,7 +222,7 @@ impl Cache {
 
     /// The bytes of trusted heap that it holds.
     pub fn heap_size(&self) -> usize {
-        let tables = size_of_val(&*self.queue) + size_of_val(&*self.states);
+        let tables = self.queue.heap_size() + size_of_val(&*self.states);
         self.directory.heap_size() + self.bytes.heap_size() + tables
     }
 
@@ -241,38 +233,29 @@ impl Cache {
     }
 
     #[inline]
-    fn find_queued(&self, key: u64) -> Option<Slot> {
-        if self.queued == 0 {
-            return None;
-        }
-        let place = self.queue.iter().position(|&held| held == key)?;
-        Some(Slot(self.directory.geometry().entries() + place))
-    }
-
-    #[inline]
     fn enqueue(&mut self, key: u64) -> Slot {
-        let place = self.queue.iter().position(|&held| held == VACANT);
-        let place = place.unwrap_or_else(|| self.lengthen_queue());
-        self.queue[place] = key;
-        self.queued += 1;
-        Slot(self.directory.geometry().entries() + place)
+        if self.queue.room() == 0 {
+            self.lengthen_queue();
+        }
+        self.queue.push(key)
     }
 
     /// For an owner that installs more entries at a time than it declared.
     #[cold]
-    fn lengthen_queue(&mut self) -> usize {
+    fn lengthen_queue(&mut self) {
         let mut bytes = AlignedBytes::new(self.bytes.len() + self.entry_len);
         bytes[..self.bytes.len()].copy_from_slice(&self.bytes);
         self.bytes = Zeroizing::new(bytes);
+        self.queue.add_slot(Slot(self.states.len()));
         self.states.push(LineState::default());
-        self.queue.push(VACANT);
-        self.queue.len() - 1
     }
 
     #[inline]
     fn set_ready<T: Time>(&mut self, slot: Slot, ready: Ready<T>) {
         if T::METERED {
-            self.ready.resize(self.states.len(), Ready::default());
+            if self.ready.len() <= slot.0 {
+                self.ready.resize(self.states.len(), Ready::default());
+            }
             let Ready { usable, verified } = ready;
             self.ready[slot.0] = Ready { usable: usable.cycle(), verified: verified.cycle() };
         }
