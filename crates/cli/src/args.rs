@@ -20,10 +20,14 @@ pub(crate) struct SchemeArgs {
 }
 
 impl SchemeArgs {
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().map(|name| name.trim()).filter(|name| !name.is_empty())
+    }
+
     /// Each scheme once, in the order named.
     pub(crate) fn entries(&self, registry: &Registry) -> Result<Vec<&'static Entry>> {
         let mut entries: Vec<&Entry> = Vec::new();
-        for name in self.names.iter().map(|name| name.trim()).filter(|name| !name.is_empty()) {
+        for name in self.names() {
             let named = match name.eq_ignore_ascii_case("all") {
                 true => registry.entries().collect(),
                 false => vec![registry.get(name)?],

@@ -31,6 +31,7 @@ mod request;
 mod results;
 mod simulate;
 pub mod sweep;
+mod time_slice;
 mod toml_file;
 
 pub use error::Error;
@@ -38,3 +39,4 @@ pub use explain::{Event, Explanation, Miss, Unit, explain};
 pub use machine::{Machine, Resolved, Scalar, format_size};
 pub use results::{Breakdown, BusTraffic, Caches, Claims, Closing, Leakage, Lookups, Run};
 pub use simulate::{Comparison, Options, Progress, simulate};
+pub use time_slice::{Slicing, time_slice};

@@ -130,7 +130,7 @@ pub fn simulate(
 }
 
 /// A run ends here at the latest, so that no clock can overflow.
-const MAX_INSTRUCTIONS: u64 = 1 << 56;
+pub(crate) const MAX_INSTRUCTIONS: u64 = 1 << 56;
 
 /// Long rounds keep each lane's memory in the host's caches for longer. They grow from the first
 /// of these lengths to the second, but only while they are quick enough for progress to show.
@@ -222,7 +222,7 @@ impl Worker {
     }
 }
 
-fn warnings(front: &Front) -> Vec<String> {
+pub(crate) fn warnings(front: &Front) -> Vec<String> {
     let mut warnings = front.trace().warnings();
     if front.maintenance() > 0 {
         warnings.push(format!(

@@ -5,6 +5,7 @@ mod reference;
 mod report;
 mod run;
 mod sweep;
+mod time_slice;
 
 use std::process::{Command, Output};
 

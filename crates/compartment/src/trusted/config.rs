@@ -20,6 +20,19 @@ pub enum Scheme {
     Xom,
 }
 
+impl Scheme {
+    /// Each of them, the default first.
+    pub const ALL: &[Self] = &[Self::CounterTree, Self::Xom];
+
+    /// Its name on the command line and in reports.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::CounterTree => "counter-tree",
+            Self::Xom => "xom",
+        }
+    }
+}
+
 /// The address spaces, key tables and caches of a [`Processor`](crate::Processor).
 ///
 /// Nothing is checked until the configuration is used.

@@ -108,6 +108,15 @@ impl<'a> Front<'a> {
         self.hand_over(requests)
     }
 
+    /// Flushes, and empties the caches and TLBs, as a turn of another process would.
+    pub(crate) fn switch_out(&mut self, requests: &mut Vec<Request>) -> Result<(), Error> {
+        self.flush(requests)?;
+        self.maintain(0..0, false);
+        let tlbs = [&mut self.fetches.tlb, &mut self.data.tlb];
+        tlbs.into_iter().flatten().for_each(|tlb| tlb.invalidate(&(0..0)));
+        Ok(())
+    }
+
     /// The counts of the levels that it holds.
     pub(crate) fn caches(&self) -> Caches {
         let of =

@@ -4,6 +4,7 @@ mod bus_trace;
 mod core;
 mod leakage;
 mod probe;
+pub(crate) mod tenants;
 
 use std::path::Path;
 
@@ -79,6 +80,12 @@ impl Lane {
         Ok(())
     }
 
+    /// Runs to `instruction`, and waits for all that is in flight.
+    pub(crate) fn pause(&mut self, instruction: u64) {
+        self.core.run_to(instruction);
+        self.core.drain();
+    }
+
     /// Leaves all up to `instruction` out of the results, and writes what follows to `bus_trace`.
     pub(crate) fn start_measuring(
         &mut self,
@@ -101,8 +108,7 @@ impl Lane {
         instruction: u64,
         write_backs: &[Request],
     ) -> Result<Outcome, Error> {
-        self.core.run_to(instruction);
-        self.core.drain();
+        self.pause(instruction);
         let (breakdown, ended) = (self.core.cycles_since(self.warm.slots), self.core.now());
 
         let scheme = self.memory.scheme();

@@ -49,6 +49,13 @@ impl Resolved {
         })
     }
 
+    /// Also records a number that is no setting of the machine or of the scheme.
+    pub(crate) fn with(mut self, key: &str, number: u64) -> Self {
+        let (section, key) = split(key);
+        self.sections.entry(section.into()).or_default().insert(key.into(), Scalar::Number(number));
+        self
+    }
+
     pub(super) fn new<'a>(name: &str, values: impl Iterator<Item = (&'a str, Value)>) -> Self {
         let mut sections = BTreeMap::<_, BTreeMap<_, _>>::new();
         for (key, value) in values {

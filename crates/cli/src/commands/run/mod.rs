@@ -1,5 +1,6 @@
 //! `memward run`.
 
+mod slicing;
 mod tables;
 
 use std::fs;
@@ -9,8 +10,9 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use memward::Registry;
 use memward_sim::sweep::Results;
-use memward_sim::{Options, simulate};
+use memward_sim::{Comparison, Options, simulate, time_slice};
 
+use self::slicing::SlicingArgs;
 use crate::args::{JobsArgs, MachineArgs, SchemeArgs, TraceArgs, count};
 use crate::output::{self, Form, OutputArgs};
 use crate::progress::ProgressLine;
@@ -36,6 +38,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", value_parser = count)]
     limit: Option<u64>,
     #[command(flatten)]
+    slicing: SlicingArgs,
+    #[command(flatten)]
     trace: TraceArgs,
     #[command(flatten)]
     output: OutputArgs,
@@ -51,7 +55,9 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, registry: &Registry) -> Result<ExitCode> {
     let machine = args.machine.load(registry)?;
-    let schemes = args.schemes.on(&machine, registry)?;
+    let slicing = args.slicing.slicing();
+    let schemes =
+        if slicing.is_some() { Vec::new() } else { args.schemes.on(&machine, registry)? };
     args.check(schemes.len())?;
     let mut options = Options::default();
     options.baseline = registry.get(&args.baseline)?;
@@ -63,12 +69,7 @@ pub(crate) fn run(args: Args, registry: &Registry) -> Result<ExitCode> {
     args.report.iter().try_for_each(ReportFile::prepare)?;
 
     let (pool, mut runs, mut warnings) = (args.jobs.pool()?, Vec::new(), Vec::new());
-    for path in &args.traces {
-        let mut trace = args.trace.open(path)?;
-        let comparison = pool.install(|| {
-            let line = ProgressLine::new(trace.name());
-            simulate(&mut trace, &machine, &schemes, &options, |progress| line.show(progress))
-        })?;
+    let mut keep = |comparison: Comparison| {
         comparison.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
         if args.output.form == Form::Table {
             let gap = if runs.is_empty() { "" } else { "\n" };
@@ -77,13 +78,32 @@ pub(crate) fn run(args: Args, registry: &Registry) -> Result<ExitCode> {
         }
         runs.extend(comparison.runs);
         warnings.extend(comparison.warnings);
+        anyhow::Ok(())
+    };
+    if let Some(slicing) = slicing {
+        let schemes = slicing::schemes(&args.schemes)?;
+        let traces = args.traces.iter().map(|path| args.trace.open(path));
+        let (mut traces, line) = (traces.collect::<Result<Vec<_>>>()?, ProgressLine::new("run"));
+        let show = move |progress| line.show(progress);
+        keep(time_slice(&mut traces, &machine, &schemes, slicing, &options, show)?)?;
+    } else {
+        for path in &args.traces {
+            let mut trace = args.trace.open(path)?;
+            keep(pool.install(|| {
+                let line = ProgressLine::new(trace.name());
+                simulate(&mut trace, &machine, &schemes, &options, |progress| line.show(progress))
+            })?)?;
+        }
     }
     if let Some(report) = &args.report {
         let mut results = Results::of_runs("The cost of protecting memory", &runs);
         results.warnings = warnings;
         report.write(&results, registry)?;
     }
-    args.output.print("runs", &runs, || tables::summary(&runs, schemes.len()))?;
+    args.output.print("runs", &runs, || match slicing {
+        Some(_) => String::new(),
+        None => tables::summary(&runs, schemes.len()),
+    })?;
     Ok(ExitCode::SUCCESS)
 }
 

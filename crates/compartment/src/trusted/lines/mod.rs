@@ -15,11 +15,11 @@ use super::KeySlot;
 use cipher::{LineCipher, Sealed};
 
 pub(super) static TREE: Entry =
-    Entry::new("compartments", "Counter mode under each owner's keys, and one tree", &with_tree)
+    Entry::new("counter-tree", "Counter mode under each owner's keys, and one tree", &with_tree)
         .with_settings(&[COUNTER_CACHE]);
 
 pub(super) static XOM: Entry =
-    Entry::new("xom compartments", "Direct encryption under each owner's keys", &without_tree)
+    Entry::new("xom", "Direct encryption under each owner's keys", &without_tree)
         .with_settings(&[COUNTER_CACHE]);
 
 const COUNTER_CACHE: Setting =

@@ -1,0 +1,214 @@
+//! Running several traces in turn, as compartments on one machine.
+
+use memward::ConfigError;
+use memward_compartment::Scheme;
+use memward_trace::{Position, Trace};
+
+use crate::front::Front;
+use crate::lane::Lane;
+use crate::lane::tenants::{Tenants, counter_cache, counterpart};
+use crate::machine::Hardware;
+use crate::request::Request;
+use crate::simulate::{MAX_INSTRUCTIONS, warnings};
+use crate::{Caches, Comparison, Error, Lookups, Machine, Options, Progress, Run};
+
+/// The requests that are made at a time.
+const ROUND: usize = 1 << 14;
+
+/// How traces share a machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Slicing {
+    /// The instructions that a trace runs before the next has its turn.
+    pub quantum: u64,
+    /// The entries of the compartment key table, and of the register key table. Default 8.
+    pub key_table: usize,
+}
+
+impl Slicing {
+    /// Turns of `quantum` instructions.
+    pub const fn new(quantum: u64) -> Self {
+        Self { quantum, key_table: 8 }
+    }
+}
+
+/// Runs `traces` in turn as tenants of one XOM machine, under each of `schemes`.
+///
+/// Each quantum ends with `xexit`, and empties the TLBs and the caches above the last level. The
+/// baseline takes the same turns with no OS. There is one [`Run`] for each scheme, whose events
+/// count switches, allocations and reclaims, and their cycles. `options.limit` is for each trace.
+///
+/// # Errors
+/// As for [`simulate`](crate::simulate), or if there is no trace, the quantum is zero, or `options`
+/// asks for a warm-up or a bus trace.
+pub fn time_slice(
+    traces: &mut [Trace],
+    machine: &Machine,
+    schemes: &[Scheme],
+    slicing: Slicing,
+    options: &Options,
+    mut progress: impl FnMut(Progress),
+) -> Result<Comparison, Error> {
+    check(traces, slicing, options)?;
+    let (hardware, count) = (Hardware::of(machine)?, traces.len());
+    let mut lanes = Lanes::new(machine, schemes, count, slicing, options)?;
+    let mut fronts: Vec<_> =
+        traces.iter_mut().map(|trace| Front::new(trace, &hardware, options.seed)).collect();
+
+    let limit = options.limit.unwrap_or(u64::MAX).min(MAX_INSTRUCTIONS / count as u64);
+    let mut waiting: std::collections::VecDeque<_> = (0..count).collect();
+    while let Some(number) = waiting.pop_front() {
+        let front = &mut fronts[number];
+        let until = front.instructions().saturating_add(slicing.quantum).min(limit);
+        lanes.run_quantum(number, front, until, &mut progress)?;
+        if front.instructions() == until && until < limit {
+            waiting.push_back(number);
+        }
+    }
+    let trace = fronts.iter().map(|front| front.trace().name()).collect::<Vec<_>>().join(" + ");
+    let instructions = lanes.instructions;
+    if instructions == 0 {
+        return Err(Error::TooShort { trace, instructions });
+    }
+
+    let baseline_cycles = lanes.baseline.finish(instructions, &[])?.breakdown.total();
+    let upper = fronts.iter().map(Front::caches).fold(Caches::default(), sum);
+    let resolved = (machine.resolve(&memward::schemes::PLAIN))
+        .with("compartments.quantum", slicing.quantum)
+        .with("compartments.key_table", slicing.key_table as u64)
+        .with("counters.cache", counter_cache(machine)?);
+    let any = |test: fn(&Trace) -> bool| fronts.iter().any(|front| test(front.trace()));
+    let runs = schemes.iter().zip(lanes.tenants).map(|(&scheme, tenants)| {
+        let outcome = tenants.finish()?;
+        let (cycles, last) = (outcome.breakdown.total(), outcome.stats.cache.into());
+        Ok(Run {
+            trace: trace.clone(),
+            behind_caches: any(|trace| trace.position() == Position::BehindCaches),
+            scheme: scheme.name().to_owned(),
+            baseline: options.baseline.name().to_owned(),
+            machine: resolved.clone(),
+            seed: options.seed,
+            warmup: 0,
+            instructions,
+            instructions_assumed: any(|trace| !trace.counts_instructions()),
+            cycles,
+            baseline_cycles,
+            slowdown: cycles as f64 / baseline_cycles as f64,
+            breakdown: outcome.breakdown,
+            closing: outcome.closing,
+            caches: match hardware.middle {
+                Some(_) => Caches { l3: last, ..upper },
+                None => Caches { l2: last, ..upper },
+            },
+            metadata: outcome.stats.metadata.into(),
+            bus: outcome.bus,
+            events: outcome.stats.events.iter().map(|&(name, n)| (name.to_owned(), n)).collect(),
+            leakage: outcome.leakage,
+            space_overhead: outcome.space_overhead,
+            protection: counterpart(scheme).protection().into(),
+        })
+    });
+    let runs = runs.collect::<Result<_, Error>>()?;
+    Ok(Comparison { runs, warnings: fronts.iter().flat_map(warnings).collect() })
+}
+
+/// The machines that are compared.
+struct Lanes {
+    tenants: Vec<Tenants>,
+    /// One memory with the traces end to end.
+    baseline: Lane,
+    space_size: u64,
+    /// Of all traces, to the end of the last quantum.
+    instructions: u64,
+    requests: Vec<Request>,
+}
+
+impl Lanes {
+    fn new(
+        machine: &Machine,
+        schemes: &[Scheme],
+        count: usize,
+        slicing: Slicing,
+        options: &Options,
+    ) -> Result<Self, Error> {
+        let space_size = Hardware::of(machine)?.memory.next_power_of_two();
+        let mut shared = machine.clone();
+        let size = space_size.saturating_mul(2 * count as u64 + 1);
+        shared.set("memory.size", &size.to_string()).map_err(|_| {
+            ConfigError::new("memory.size", format_args!("too large for {count} compartments"))
+        })?;
+        let lane = |&scheme| Tenants::new(machine, scheme, count, slicing.key_table, options.seed);
+        Ok(Self {
+            tenants: schemes.iter().map(lane).collect::<Result<_, _>>()?,
+            baseline: Lane::new(&shared, &Hardware::of(&shared)?, options.baseline, options.seed)?,
+            space_size,
+            instructions: 0,
+            requests: Vec::new(),
+        })
+    }
+
+    /// Runs trace `number` up to its own instruction `until`. One that has ended takes no turn.
+    fn run_quantum(
+        &mut self,
+        number: usize,
+        front: &mut Front,
+        until: u64,
+        progress: &mut impl FnMut(Progress),
+    ) -> Result<(), Error> {
+        let start = front.instructions();
+        let (others, mut more) = (self.instructions - start, true);
+        while more {
+            more = front.fill(&mut self.requests, ROUND, until)?;
+            self.run(number, others)?;
+            progress(Progress { instructions: others + front.instructions(), fraction: None });
+        }
+        if front.instructions() > start {
+            front.switch_out(&mut self.requests)?;
+            self.run(number, others)?;
+            self.instructions = others + front.instructions();
+            self.baseline.pause(self.instructions);
+            self.tenants.iter_mut().try_for_each(|lane| lane.exit(number, self.instructions))?;
+        }
+        Ok(())
+    }
+
+    /// Makes the pending requests of trace `number`, after `others` instructions of the rest.
+    fn run(&mut self, number: usize, others: u64) -> Result<(), Error> {
+        if self.requests.is_empty() {
+            return Ok(());
+        }
+        self.requests.iter_mut().for_each(|request| request.instruction += others);
+        self.tenants.iter_mut().try_for_each(|lane| lane.run(number, &self.requests))?;
+        let base = number as u64 * self.space_size;
+        self.requests.iter_mut().for_each(|request| request.offset += base);
+        self.baseline.run(&self.requests)
+    }
+}
+
+fn check(traces: &[Trace], slicing: Slicing, options: &Options) -> Result<(), ConfigError> {
+    let (key, reason) = if traces.is_empty() {
+        ("traces", "none is given")
+    } else if slicing.quantum == 0 {
+        ("quantum", "must be at least 1")
+    } else if options.warmup > 0 || options.bus_trace.is_some() {
+        ("quantum", "goes with neither a warm-up nor a bus trace")
+    } else {
+        return Ok(());
+    };
+    Err(ConfigError::new(key, reason))
+}
+
+fn sum(a: Caches, b: Caches) -> Caches {
+    let add = |a: Lookups, b: Lookups| Lookups {
+        lookups: a.lookups + b.lookups,
+        misses: a.misses + b.misses,
+    };
+    Caches {
+        l1i: add(a.l1i, b.l1i),
+        l1d: add(a.l1d, b.l1d),
+        l2: add(a.l2, b.l2),
+        l3: add(a.l3, b.l3),
+        itlb: add(a.itlb, b.itlb),
+        dtlb: add(a.dtlb, b.dtlb),
+    }
+}
