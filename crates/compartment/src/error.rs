@@ -38,7 +38,7 @@ pub enum Error<E> {
     /// The operation needs a tenant that was interrupted in its compartment.
     #[error("the tenant was not interrupted in its compartment")]
     NotInterrupted,
-    /// A tenant runs one signal handler at a time.
+    /// A tenant runs one signal handler at a time, and that makes no calls.
     #[error("the tenant's signal handler has not ended")]
     HandlerRunning,
     /// The tenant came back from a call that it did not make.

@@ -42,7 +42,6 @@ extern crate self as memward_compartment;
 extern crate std;
 
 mod error;
-mod linkage;
 pub mod os;
 #[cfg(test)]
 mod tests;

@@ -88,6 +88,9 @@ pub enum Error<E> {
     /// The process has been killed, or is not of this OS.
     #[error("there is no such process")]
     NoSuchProcess,
+    /// The kernel's address space has no room for the [`Context`] of another process.
+    #[error("an address space of this size holds the contexts of no more processes")]
+    TooManyProcesses,
 }
 
 #[derive(Clone, Debug)]
@@ -126,12 +129,12 @@ impl<B: Backend, M: Meter> Os<B, M> {
     /// Loads `image` as a new process. It takes two address spaces.
     pub fn spawn(&mut self, image: &Image) -> Result<Process, Error<B::Error>> {
         self.suspend()?;
-        let slot = self.make_room(image.compartment())?;
+        let (context, slot) = (self.free_context()?, self.make_room(image.compartment())?);
         let (private, public) = (self.processor.create_space()?, self.processor.create_space()?);
         let task = Task {
             image: image.clone(),
             public,
-            context: self.free_context(),
+            context,
             saved: Saved::Nothing,
             signal: None,
             keys: None,
@@ -158,7 +161,7 @@ impl<B: Backend, M: Meter> Os<B, M> {
         if self.processes.contains_key(&child) {
             return Err(crate::Error::SpaceUnavailable.into());
         }
-        let context = self.free_context();
+        let context = self.free_context()?;
         let saved = if parent.saved == Saved::Plain { Saved::Plain } else { Saved::Nothing };
         context::copy(&mut self.processor, (self.kernel, parent.context), (self.kernel, context))?;
         self.processes.insert(child, Task { context, saved, signal: None, keys: None, ..parent });
@@ -236,11 +239,13 @@ impl<B: Backend, M: Meter> Os<B, M> {
     }
 
     /// The lowest place in the kernel's space that no process has.
-    fn free_context(&self) -> Context {
+    fn free_context(&self) -> Result<Context, Error<B::Error>> {
         let mut taken: Vec<_> = self.processes.values().map(|task| task.context.0).collect();
         taken.sort_unstable();
         let next = |free, taken| if taken == free { taken + Context::LEN } else { free };
-        Context(taken.into_iter().fold(VirtualAddress(0), next))
+        let free = taken.into_iter().fold(VirtualAddress(0), next);
+        let fits = (free + Context::LEN).0 <= self.processor.space_size();
+        if fits { Ok(Context(free)) } else { Err(Error::TooManyProcesses) }
     }
 
     fn release_if_unused(&mut self, space: Space) -> Result<(), Error<B::Error>> {

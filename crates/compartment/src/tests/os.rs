@@ -65,6 +65,16 @@ fn allocation_waits_while_every_holder_is_inside() {
 }
 
 #[test]
+fn a_process_whose_context_would_not_fit_is_refused() {
+    let mut os = boot(&Config::new(8192, 64), 8, 64);
+    let processes = [0; 6].map(|number| spawn(&mut os, number));
+    assert_eq!(os.spawn(&program(0).1), Err(Error::TooManyProcesses));
+    os.kill(processes[2].0).unwrap();
+    let last = spawn(&mut os, 1);
+    assert_eq!(word(&mut run(&mut os, &last), START), Ok(101));
+}
+
+#[test]
 fn a_page_comes_back_to_another_frame_with_its_tags() {
     let mut os = boot(&config(), 16, 16);
     let tenant = spawn(&mut os, 0);

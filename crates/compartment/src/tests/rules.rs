@@ -95,6 +95,21 @@ fn a_call_takes_no_stack_pointer_back_from_outside() {
 }
 
 #[test]
+fn a_call_that_failed_or_was_abandoned_leaves_nothing_to_come_back_to() {
+    let ((mut rig, tenant), area) = (Rig::running(&config()), VirtualAddress(0x2000));
+    let not_blank = rig.public;
+    assert_eq!(rig.inside(&tenant).fork(area, not_blank), Err(Error::SpaceUnavailable));
+    assert_eq!(rig.inside(&tenant).come_back(area, &[]), Err(Error::NoCall));
+    let refusal = Err(Error::ForeignRegister(R[9]));
+    assert_eq!(rig.inside(&tenant).call_out(area, &[R[0], R[9]]), refusal);
+    assert_eq!(rig.inside(&tenant).get(R[0]), Ok(10));
+
+    rig.inside(&tenant).call_out(area, &[R[0], R[0]]).unwrap();
+    rig.enter(&tenant).xexit().unwrap();
+    assert_eq!(rig.enter(&tenant).come_back(area, &[]), Err(Error::NoCall));
+}
+
+#[test]
 fn a_configuration_is_refused_by_name() {
     for (config, key) in [
         (Config::new(100, 1), "space_size"),

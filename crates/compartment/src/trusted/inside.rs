@@ -7,6 +7,7 @@ use memward::Backend;
 use memward::scheme::{Meter, NoMeter, Ready};
 use zeroize::Zeroizing;
 
+use super::linkage::Call;
 use super::registers::Saved;
 use super::spaces::SpaceState;
 use super::{
@@ -26,8 +27,9 @@ use crate::Error;
 /// [`Error::OutOfRange`] past the end of the address space.
 #[derive(Debug)]
 pub struct Inside<'a, B: Backend, M: Meter = NoMeter> {
-    processor: &'a mut Processor<B, M>,
-    tenant: Tenant,
+    pub(super) processor: &'a mut Processor<B, M>,
+    pub(super) tenant: Tenant,
+    pub(super) is_handler: bool,
     id: XomId,
     slot: KeySlot,
 }
@@ -58,11 +60,11 @@ impl<B: Backend, M: Meter> Processor<B, M> {
         self.require(true)?;
         let Mode::Xom(id) = self.mode else { return Err(Error::WrongMode(self.mode)) };
         let entry = self.entry(id)?;
-        let (slot, in_handler) = (entry.slot, !entry.frames.is_empty());
+        let (slot, is_handler) = (entry.slot, !entry.frames.is_empty());
         let is_running =
             entry.space == tenant.space && self.compartments[slot.0] == Some(tenant.name);
-        match is_running && in_handler == to_handler {
-            true => Ok(Inside { processor: self, tenant: tenant.clone(), id, slot }),
+        match is_running && is_handler == to_handler {
+            true => Ok(Inside { processor: self, tenant: tenant.clone(), is_handler, id, slot }),
             false => Err(Error::WrongCode),
         }
     }
@@ -147,11 +149,8 @@ impl<B: Backend, M: Meter> Inside<'_, B, M> {
     }
 
     /// Leaves the compartment for user mode, and clears the private registers.
-    pub fn xexit(mut self) -> Result<(), Error<B::Error>> {
-        self.begin()?;
-        self.processor.registers.clear(self.id);
-        self.processor.mode = Mode::User;
-        Ok(())
+    pub fn xexit(self) -> Result<(), Error<B::Error>> {
+        self.leave(None)
     }
 
     /// Copies the private memory into the blank space `child`, which is lost if that fails.
@@ -203,6 +202,17 @@ impl<B: Backend, M: Meter> Inside<'_, B, M> {
         self.processor.write_as(None, self.processor.selected()?, saved, &bytes).map(drop)
     }
 
+    /// `xexit`, for `call` or for none. A handler's exit leaves the tenant's call as it is.
+    pub(super) fn leave(mut self, call: Option<Call>) -> Result<(), Error<B::Error>> {
+        self.begin()?;
+        if !self.is_handler {
+            *self.processor.call(self.tenant.space)? = call;
+        }
+        self.processor.registers.clear(self.id);
+        self.processor.mode = Mode::User;
+        Ok(())
+    }
+
     fn retag(
         &mut self,
         register: Register,
@@ -226,7 +236,7 @@ impl<B: Backend, M: Meter> Inside<'_, B, M> {
     }
 
     /// The tenant may have been ended since it was handed the processor.
-    fn check(&mut self) -> Result<(), Error<B::Error>> {
+    pub(super) fn check(&mut self) -> Result<(), Error<B::Error>> {
         self.processor.require(self.processor.mode == Mode::Xom(self.id))
     }
 }

@@ -47,7 +47,7 @@ impl<B: Backend, M: Meter> Processor<B, M> {
         };
 
         self.spend(Cycles(XALLOC.0 - 1));
-        let key = image.key(&self.key)?;
+        let key = image.key(self.key.as_ref().ok_or(memward::Error::Stopped)?)?;
         let contents = is_blank.then(|| image.contents(&key)).transpose()?;
         if let Some(contents) = &contents {
             self.offset(space, image.start(), contents.len())?;

@@ -7,6 +7,7 @@ mod image;
 mod inside;
 mod key_tables;
 mod lines;
+mod linkage;
 mod registers;
 mod spaces;
 #[cfg(test)]
@@ -44,7 +45,8 @@ use spaces::SpaceState;
 /// [`Error::Memory`] if the backend fails or was tampered with. Each names its other errors.
 pub struct Processor<B: Backend, M: Meter = NoMeter> {
     memory: Memory<B, M>,
-    key: ProcessorKey,
+    /// The master secret, until the processor stops.
+    key: Option<ProcessorKey>,
     mode: Mode,
     registers: Registers,
     coprocessor: Saved,
@@ -100,7 +102,7 @@ impl<B: Backend, M: Meter<Time: Clock>> Processor<B, M> {
         let seed = Key::generate(rng).map_err(|error| SetupError::Randomness(error.to_string()))?;
         Ok(Self {
             memory,
-            key: key.clone(),
+            key: Some(key.clone()),
             mode: Mode::Kernel,
             registers: Registers::new(),
             coprocessor: Saved::default(),
@@ -216,6 +218,7 @@ impl<B: Backend, M: Meter> Processor<B, M> {
     ) -> Result<R, Error<B::Error>> {
         let result = work(&mut self.memory, self.now);
         if self.memory.is_stopped() {
+            self.key = None;
             self.registers = Registers::new();
             self.entries.fill_with(|| None);
             self.register_keys.0 = Keys::new(Key::from_bytes(&[0; 32]));

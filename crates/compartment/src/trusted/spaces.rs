@@ -9,6 +9,7 @@ use memward::scheme::{Line, Meter, Ready};
 use memward::{Backend, Memory};
 
 use super::lines::{Lines, Owner};
+use super::linkage::Call;
 use super::{CompartmentName, PAGE_LEN, Processor, Register, Space, VirtualAddress};
 use crate::Error;
 
@@ -21,6 +22,7 @@ pub(super) enum SpaceState {
         owner: CompartmentName,
         /// The pages that were ever written. A list from the OS could leave some out of a fork.
         pages: BTreeSet<u64>,
+        call: Option<Call>,
     },
     /// Its contents cannot be relied on, so it can only be destroyed.
     Lost,
@@ -130,6 +132,14 @@ impl<B: Backend, M: Meter> Processor<B, M> {
         self.selected.ok_or(Error::SpaceUnavailable)
     }
 
+    /// The call that the tenant in `space` is to come back from.
+    pub(super) fn call(&mut self, space: Space) -> Result<&mut Option<Call>, Error<B::Error>> {
+        match self.spaces.get_mut(&space) {
+            Some(SpaceState::Private { call, .. }) => Ok(call),
+            _ => Err(Error::SpaceUnavailable),
+        }
+    }
+
     /// Gives the blank `space` to `owner`, with what `fill` writes there or not at all.
     pub(super) fn fill_space(
         &mut self,
@@ -140,7 +150,7 @@ impl<B: Backend, M: Meter> Processor<B, M> {
         let Some(state @ SpaceState::Blank) = self.spaces.get_mut(&space) else {
             return Err(Error::SpaceUnavailable);
         };
-        *state = SpaceState::Private { owner, pages: BTreeSet::new() };
+        *state = SpaceState::Private { owner, pages: BTreeSet::new(), call: None };
         fill(self).inspect_err(|_| drop(self.spaces.insert(space, SpaceState::Lost)))
     }
 
