@@ -5,7 +5,9 @@ use core::ops::Range;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicUsize, fence};
 
-use memward_core::{Address, Backend, OutOfBounds};
+use memward_core::{Address, Backend, Extent, OutOfBounds};
+
+use crate::prefetch::prefetch;
 
 const WORD: usize = size_of::<usize>();
 
@@ -51,7 +53,7 @@ impl<'a> SharedMemory<'a> {
         Self(unsafe { core::slice::from_raw_parts(start.cast(), len / WORD) })
     }
 
-    /// Splits `len` bytes at `at` into those before the first whole word and the words from theirs.
+    /// The part of its first word that an unaligned access covers, and the words from that one on.
     fn locate(
         &self,
         at: Address,
@@ -105,6 +107,16 @@ impl Backend for SharedMemory<'_> {
     fn flush(&mut self) -> Result<(), OutOfBounds> {
         fence(SeqCst);
         Ok(())
+    }
+
+    fn is_local(&self) -> bool {
+        true
+    }
+
+    fn prefetch(&self, extent: Extent) {
+        if let Ok(range) = OutOfBounds::range(extent.at, extent.len, size_of_val(self.0)) {
+            prefetch(&self.0[range.start / WORD..range.end.div_ceil(WORD)]);
+        }
     }
 }
 

@@ -3,7 +3,8 @@
 use allocation_counter::measure;
 use memward::backend::OutOfBounds;
 use memward::rand_core::{Rng, SeedableRng};
-use memward::{Address, Backend, Config, Memory, Ram, Registry, schemes};
+use memward::store::{Options, Shape};
+use memward::{Address, Backend, Config, Key, Memory, Ram, Registry, Store, schemes};
 use memward_core::Random;
 
 const SIZE: u64 = 1 << 20;
@@ -79,6 +80,20 @@ fn trusted_len_is_what_is_allocated() {
             assert!((0..=BOOKKEEPING).contains(&unstated), "{unstated} bytes under {config:?}");
         }
     }
+}
+
+#[test]
+fn a_store_holds_its_trusted_len_however_large_the_commit() {
+    let (shape, options) = (Shape::new(1 << 28), Options::new().map_cache(0).batch(4));
+    let (key, mut disk) = (Key::from_bytes(&[7; 32]), Ram::new(shape.backend_len().unwrap()));
+    let anchor = Store::create(&mut disk, None, &key, &shape).unwrap().into_parts().1;
+    let allocated = measure(|| {
+        let mut store = Store::open_with(&mut disk, anchor, &key, &options).unwrap();
+        (0..1000).for_each(|i| store.write(i * 268_435, b"scattered").unwrap());
+        store.commit().unwrap();
+    });
+    let beyond = allocated.bytes_max as i64 - options.trusted_len(&shape).unwrap() as i64;
+    assert!((0..=BOOKKEEPING).contains(&beyond), "{beyond}");
 }
 
 fn memory(config: &Config) -> Memory<Flaky> {

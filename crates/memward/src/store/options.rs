@@ -31,7 +31,7 @@ pub struct Options {
     cache: usize,
     counter_cache: usize,
     pub(super) map_cache: usize,
-    batch: Option<usize>,
+    batch: usize,
     cipher: Option<CipherSource>,
 }
 
@@ -85,10 +85,16 @@ impl Shape {
 }
 
 impl Options {
-    /// Caches of 256 KiB each for data, for counters and for the map.
+    /// Caches of 256 KiB each for data, for counters and for the map, and batches of 64 lines.
     pub fn new() -> Self {
         let bytes = 256 << 10;
-        Self { cache: bytes, counter_cache: bytes, map_cache: bytes, batch: None, cipher: None }
+        Self {
+            cache: bytes,
+            counter_cache: bytes,
+            map_cache: bytes,
+            batch: ARITY as usize,
+            cipher: None,
+        }
     }
 
     /// As [`Config::cache`].
@@ -102,14 +108,15 @@ impl Options {
     }
 
     /// Sets the size of the trusted cache of the map that says where each block is. Each 4 KiB of
-    /// it covers 62 MiB. It is kept from one to five pages at least, and at 4 MiB at most.
+    /// it covers 62 MiB. It is raised to what one path of the map needs, and capped at 4 MiB.
     pub fn map_cache(self, bytes: usize) -> Self {
         Self { map_cache: bytes.min(MAX_MAP_CACHE), ..self }
     }
 
-    /// As [`Config::batch`].
+    /// As [`Config::batch`]. With fewer than 64 lines, the first long write to a place in each open
+    /// stores some lines twice.
     pub fn batch(self, lines: usize) -> Self {
-        Self { batch: Some(lines), ..self }
+        Self { batch: lines, ..self }
     }
 
     /// As [`Config::cipher`]. The data key is still wrapped by the `aes` crate.
@@ -128,8 +135,7 @@ impl Options {
 
     pub(super) fn config(&self, shape: &Shape) -> Config {
         let config = shape.config().cache(self.cache).counter_cache(self.counter_cache);
-        let config = self.batch.into_iter().fold(config, Config::batch);
-        self.cipher.into_iter().fold(config, Config::cipher)
+        self.cipher.into_iter().fold(config.batch(self.batch), Config::cipher)
     }
 }
 

@@ -15,27 +15,31 @@ const COPY_LEN: usize = ANCHOR_LEN + TAG_LEN;
 ///
 /// The storage must hold 288 bytes or more, and its halves must not share a unit of erasure.
 #[derive(Clone, Debug)]
-pub struct MirroredAnchor<B>(B);
+pub struct MirroredAnchor<B> {
+    storage: B,
+    /// Whether all that the storage shows is known to be durable.
+    flushed: bool,
+}
 
 impl<B: Backend> MirroredAnchor<B> {
     /// An anchor in `storage`, which is not touched yet.
     pub fn new(storage: B) -> Self {
-        Self(storage)
+        Self { storage, flushed: false }
     }
 
     /// Gives the storage back.
     pub fn into_inner(self) -> B {
-        self.0
+        self.storage
     }
 
     /// The places of the copies. Too small a storage is left to refuse the second.
     fn places(&self) -> [Address; 2] {
-        [Address(0), Address((self.0.size() / 2).max(COPY_LEN as u64))]
+        [Address(0), Address((self.storage.size() / 2).max(COPY_LEN as u64))]
     }
 
     fn read(&mut self, at: Address) -> Result<Option<[u8; ANCHOR_LEN]>, B::Error> {
         let mut copy = [0; COPY_LEN];
-        self.0.read(at, &mut copy)?;
+        self.storage.read(at, &mut copy)?;
         let bytes = copy.as_chunks().0[0];
         Ok((copy == with_checksum(&bytes)).then_some(bytes))
     }
@@ -50,15 +54,21 @@ impl<B: Backend> Anchor for MirroredAnchor<B> {
     }
 
     fn store(&mut self, bytes: &[u8; ANCHOR_LEN]) -> Result<(), B::Error> {
+        // A write that failed or was killed may have left a copy that reads well but is not durable.
+        if !core::mem::take(&mut self.flushed) {
+            self.storage.flush()?;
+        }
         let mut places = self.places();
         // The copy that a load would give goes last.
         if self.read(places[0])?.is_some() {
             places.reverse();
         }
-        places.into_iter().try_for_each(|at| {
-            self.0.write(at, &with_checksum(bytes))?;
-            self.0.flush()
-        })
+        for at in places {
+            self.storage.write(at, &with_checksum(bytes))?;
+            self.storage.flush()?;
+        }
+        self.flushed = true;
+        Ok(())
     }
 }
 

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::convert::Infallible;
 
-use memward::backend::{Adversary, Trap};
+use memward::backend::{Adversary, Power, PowerCut, Trap};
 use memward::store::{MirroredAnchor, StoreError};
 use memward::{Error, Ram};
 
@@ -80,4 +80,21 @@ fn damage_to_one_copy_does_not_bring_an_old_value_back() {
         assert_eq!(MirroredAnchor::new(chip).load(), Ok(Some([2; ANCHOR_LEN])));
     }
     assert!(MirroredAnchor::new(Ram::new(287)).load().is_err());
+}
+
+#[test]
+fn a_write_that_was_never_flushed_and_then_a_power_cut_leave_a_good_copy() {
+    let mut rng = Keys::new(key()).random("cuts");
+    for round in 0..400 {
+        let power = Power::new();
+        let mut chip = PowerCut::new(Ram::new(288), &power);
+        MirroredAnchor::new(&mut chip).store(&[1; ANCHOR_LEN]).unwrap();
+        // The writer is killed before its last flush.
+        power.cut_after(4);
+        MirroredAnchor::new(&mut chip).store(&[2; ANCHOR_LEN]).unwrap_err();
+        power.cut_after(round % 5);
+        MirroredAnchor::new(&mut chip).store(&[3; ANCHOR_LEN]).unwrap_err();
+        chip.restart(&mut rng).unwrap();
+        assert!(MirroredAnchor::new(chip).load().unwrap().is_some());
+    }
 }

@@ -66,6 +66,7 @@ fn data_is_written_once() {
     let disk = Recorder::new(SparseRam::new(shape.backend_len().unwrap()));
     let mut store = over(disk, None, &shape);
     for _ in 0..2 {
+        store = reopen(store);
         store.backend_mut().take_records();
         put(&mut store, 0, &[1; 1 << 20]);
         let records = store.backend().records().iter();
