@@ -1,0 +1,196 @@
+//! A store in a file beside a plain file: throughput, commit latency and write amplification.
+//!
+//! It prints the table of docs/store.md. The files go in the folder that `TMPDIR` names, and take
+//! 1.5 GiB. The disk sets the pace, so the three take turns and each figure is a median.
+
+use std::path::Path;
+use std::time::Instant;
+use std::{env, io};
+
+use memward::backend::FileBackend;
+use memward::store::{FileAnchor, Shape};
+use memward::{Address, Backend, Key, Store};
+
+const MIB: usize = 1 << 20;
+const COMMIT_EVERY: u64 = 64 << 20;
+const RUNS: usize = 5;
+const SMALL_COMMITS: usize = 201;
+
+/// What is compared.
+trait Subject {
+    fn read(&mut self, offset: u64, into: &mut [u8]) -> io::Result<()>;
+    fn write(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()>;
+    fn commit(&mut self) -> io::Result<()>;
+    fn reopen(self: Box<Self>) -> io::Result<Box<dyn Subject>>;
+    fn file(&self) -> &Counted;
+}
+
+/// A file, and the bytes that have been written to it.
+struct Counted(FileBackend, u64);
+
+/// The seconds that some work took, and the bytes that it wrote to the file.
+#[derive(Clone, Copy)]
+struct Cost {
+    seconds: f64,
+    written: u64,
+}
+
+fn main() -> io::Result<()> {
+    // `cargo test` only checks that it runs.
+    let size: u64 = if env::args().any(|arg| arg == "--bench") { 256 << 20 } else { 1 << 20 };
+    let folder = tempfile::tempdir()?;
+    let plain = Counted(FileBackend::create(folder.path().join("plain"), size)?, 0);
+    let (large, small) = (store(folder.path(), size, 4096)?, store(folder.path(), size, 64)?);
+    let mut subjects = vec![Box::new(plain), large, small];
+
+    let mut buffer = vec![0xab; MIB];
+    let megabytes = || (0..size).step_by(MIB);
+    let overwrite = |subject: &mut dyn Subject| {
+        megabytes().try_for_each(|offset| {
+            subject.write(offset, &buffer)?;
+            let end = offset + MIB as u64;
+            if end.is_multiple_of(COMMIT_EVERY) || end == size { subject.commit() } else { Ok(()) }
+        })
+    };
+    println!("| | Plain file | 4 KiB lines | 64 B lines |\n|---|---|---|---|");
+    // Twice over gives every block its place on the disk.
+    measure(&mut subjects, 2, false, overwrite)?;
+    let costs = measure(&mut subjects, RUNS, false, overwrite)?;
+    rate("Sequential overwrite", &costs, size);
+    amplification(&costs, size);
+    let costs = measure(&mut subjects, RUNS, true, overwrite)?;
+    rate("The first overwrite after an open", &costs, size);
+    amplification(&costs, size);
+
+    let costs = measure(&mut subjects, RUNS, false, |subject| {
+        megabytes().try_for_each(|offset| subject.read(offset, &mut buffer))
+    })?;
+    rate("Sequential read, from the page cache", &costs, size);
+
+    let mut block = 0;
+    let costs = measure(&mut subjects, SMALL_COMMITS, false, |subject| {
+        block = (block + 40_507) % (size / 4096);
+        subject.write(block * 4096, &buffer[..4096])?;
+        subject.commit()
+    })?;
+    row("Commit of one 4 KiB write", &costs, |cost| format!("{:.2} ms", cost.seconds * 1e3));
+    amplification(&costs, 4096);
+    Ok(())
+}
+
+fn key() -> Key {
+    Key::from_bytes(&[7; 32])
+}
+
+fn store(folder: &Path, size: u64, line: usize) -> io::Result<Box<dyn Subject>> {
+    let (shape, path) = (Shape::new(size).line(line), folder.join(line.to_string()));
+    let file = FileBackend::create(&path, shape.backend_len().map_err(io::Error::other)?)?;
+    let anchor = FileAnchor::create(path.with_extension("anchor"))?;
+    Ok(Box::new(Store::create(Counted(file, 0), anchor, &key(), &shape)?))
+}
+
+/// The median of `runs` for each subject.
+fn measure(
+    subjects: &mut Vec<Box<dyn Subject>>,
+    runs: usize,
+    reopen: bool,
+    mut work: impl FnMut(&mut dyn Subject) -> io::Result<()>,
+) -> io::Result<Vec<Cost>> {
+    let mut costs = vec![Vec::new(); subjects.len()];
+    for _ in 0..runs {
+        if reopen {
+            *subjects = subjects.drain(..).map(Subject::reopen).collect::<io::Result<_>>()?;
+        }
+        for (subject, costs) in subjects.iter_mut().zip(&mut costs) {
+            let (before, start) = (subject.file().1, Instant::now());
+            work(&mut **subject)?;
+            let seconds = start.elapsed().as_secs_f64();
+            costs.push(Cost { seconds, written: subject.file().1 - before });
+        }
+    }
+    costs.iter_mut().for_each(|costs| costs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds)));
+    Ok(costs.iter().map(|costs| costs[runs / 2]).collect())
+}
+
+fn rate(name: &str, costs: &[Cost], bytes: u64) {
+    row(name, costs, |cost| {
+        let rate = bytes as f64 / MIB as f64 / cost.seconds;
+        format!("{rate:.0} MiB/s ({:.2})", costs[0].seconds / cost.seconds)
+    });
+}
+
+fn amplification(costs: &[Cost], bytes: u64) {
+    row("… write amplification", costs, |cost| {
+        format!("{:.2}", cost.written as f64 / bytes as f64)
+    });
+}
+
+fn row(name: &str, costs: &[Cost], cell: impl Fn(&Cost) -> String) {
+    println!("| {name} | {} |", costs.iter().map(cell).collect::<Vec<_>>().join(" | "));
+}
+
+impl Subject for Counted {
+    fn read(&mut self, offset: u64, into: &mut [u8]) -> io::Result<()> {
+        Backend::read(self, Address(offset), into)
+    }
+
+    fn write(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        Backend::write(self, Address(offset), bytes)
+    }
+
+    fn commit(&mut self) -> io::Result<()> {
+        self.flush()
+    }
+
+    fn reopen(self: Box<Self>) -> io::Result<Box<dyn Subject>> {
+        Ok(self)
+    }
+
+    fn file(&self) -> &Counted {
+        self
+    }
+}
+
+impl Subject for Store<Counted, FileAnchor> {
+    fn read(&mut self, offset: u64, into: &mut [u8]) -> io::Result<()> {
+        Ok(self.read(offset, into)?)
+    }
+
+    fn write(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        Ok(self.write(offset, bytes)?)
+    }
+
+    fn commit(&mut self) -> io::Result<()> {
+        Ok(self.commit()?)
+    }
+
+    fn reopen(self: Box<Self>) -> io::Result<Box<dyn Subject>> {
+        let (file, anchor) = self.into_parts();
+        Ok(Box::new(Self::open(file, anchor, &key())?))
+    }
+
+    fn file(&self) -> &Counted {
+        self.backend()
+    }
+}
+
+impl Backend for Counted {
+    type Error = io::Error;
+
+    fn size(&self) -> u64 {
+        self.0.size()
+    }
+
+    fn read(&mut self, at: Address, into: &mut [u8]) -> io::Result<()> {
+        self.0.read(at, into)
+    }
+
+    fn write(&mut self, at: Address, bytes: &[u8]) -> io::Result<()> {
+        self.1 += bytes.len() as u64;
+        self.0.write(at, bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
