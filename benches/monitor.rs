@@ -110,11 +110,7 @@ fn load(image: &Image) -> (Monitor<'static>, AppId, Layout) {
 
 criterion_group! {
     name = benches;
-    config = Criterion::default()
-        .warm_up_time(Duration::from_millis(200))
-        .measurement_time(Duration::from_secs(1))
-        .sample_size(30)
-        .nresamples(5000);
+    config = memward_benches::criterion();
     targets = registration, invocation, micro_tpm
 }
 criterion_main!(benches);

@@ -58,21 +58,14 @@ impl Layout {
         Ok((lines, self.place(Kind::TAG, placement, base, count, tag_len, tag_len)?))
     }
 
-    /// The same bytes as `region`, for traffic that is to be counted as `kind`.
-    ///
-    /// # Errors
-    /// If the layout has more than 12 kinds.
-    pub fn alias(&mut self, region: &Region, kind: Kind) -> Result<Region, ConfigError> {
-        Ok(Region { route: Route { kind, column: self.column(kind)?, ..region.route }, ..*region })
-    }
-
-    /// An [`alias`](Self::alias) whose items take in the inline tags of `lines`, so that many lines
-    /// move with their tags in one transfer.
+    /// The same bytes as `lines` with any inline tags, for traffic that is to be counted as `kind`.
+    /// Through it, many lines move with their tags in one transfer.
     ///
     /// # Errors
     /// If the layout has more than 12 kinds.
     pub fn alias_with_tags(&mut self, lines: &Region, kind: Kind) -> Result<Region, ConfigError> {
-        Ok(Region { item_len: lines.stride, ..self.alias(lines, kind)? })
+        let route = Route { kind, column: self.column(kind)?, ..lines.route };
+        Ok(Region { route, item_len: lines.stride, ..*lines })
     }
 
     /// The number of bytes that a backend must hold.
