@@ -1,7 +1,6 @@
 //! The real trusted code, explored by `stateright` under an arbitrary OS.
 
 use core::hash::{Hash, Hasher};
-use std::hash::DefaultHasher;
 use std::sync::Mutex;
 use std::vec::Vec;
 use std::{println, vec};
@@ -193,8 +192,22 @@ impl Hash for State {
 }
 
 fn fingerprint(world: &mut World) -> u64 {
-    let mut hasher = DefaultHasher::new();
+    let mut hasher = Fingerprint::default();
     world.processor.hash_state(&mut hasher);
     (&world.books, &world.processor.backend()[..]).hash(&mut hasher);
     hasher.finish()
+}
+
+/// The standard hasher is not optimised in a test build, where it would take half of the time.
+#[derive(Default)]
+struct Fingerprint(Vec<u8>);
+
+impl Hasher for Fingerprint {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        u64::from_le_bytes(blake3::hash(&self.0).as_bytes().as_chunks().0[0])
+    }
 }
