@@ -5,7 +5,7 @@ use core::ops::Range;
 use memward_core::{Address, Backend, Bus, Cache, Fault, Key, Link};
 use memward_merkle::TreeState;
 
-use super::format::{DataKey, Header, Record, VERSION};
+use super::format::{DataKey, Header, Record};
 use super::shadow::{HEADERS_LEN, Page, Plan};
 use super::{Anchor, Outcome, StoreError};
 use crate::schemes::CounterMode;
@@ -33,9 +33,7 @@ impl Anchored {
         }
         let address = Plan::header(record.commit);
         let root = read_page(backend, address)?;
-        if let Some(version) = Header::claimed_version(&root).filter(|&version| version > VERSION) {
-            return Err(StoreError::NewerFormat { version });
-        }
+        // The anchor has given the version. A header that claims another is forged.
         match Header::unseal(&key, &root) {
             Some((header, tag)) if tag == record.header => Ok(Self { record, key, header, root }),
             Some(_) if root.commit() > record.commit => Err(StoreError::StaleAnchor),

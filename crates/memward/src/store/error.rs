@@ -16,7 +16,7 @@ pub enum StoreError<E, A> {
     /// one that was never anchored.
     #[error("the store was rolled back: it holds a state from before the anchored one")]
     RolledBack,
-    /// The store is in a format that this version does not know.
+    /// The anchor says that the store is in a format that this version does not know.
     #[error("the store has format {version}, and this version of memward reads up to {VERSION}")]
     #[non_exhaustive]
     NewerFormat {

@@ -96,9 +96,9 @@ impl Header {
         tag
     }
 
-    /// The version that `page` claims, if it looks like a header at all.
-    pub(super) fn claimed_version(page: &Page) -> Option<u32> {
-        page.0.starts_with(HEADER_MAGIC).then(|| u32::from_le_bytes(field(&page.0[..], 8)))
+    /// Whether `page` looks like a header, under any key.
+    pub(super) fn resembles(page: &Page) -> bool {
+        page.0.starts_with(HEADER_MAGIC)
     }
 
     /// The header in `page` and its tag, if it was made under `key`. It may be of any commit.

@@ -66,6 +66,11 @@ type Outcome<T, B, A> = Result<T, StoreError<<B as Backend>::Error, <A as Anchor
 /// # Failure
 /// Reads and writes fail as [those of a memory](Memory#failure) do. No failure touches what has
 /// been committed, so a store that [has stopped](Self::is_stopped) can be opened again.
+///
+/// # Hazard
+/// A store has one writer. A file backend sees to that with its lock; elsewhere you must. A handle
+/// learns of a later one only when it commits, and until then its evictions can overwrite what the
+/// other has committed.
 pub struct Store<B: Backend, A> {
     memory: Memory<Shadow<B>>,
     anchor: A,
@@ -119,6 +124,8 @@ impl<B: Backend, A: Anchor> Store<B, A> {
         if !self.changed {
             return Ok(self.key().map(drop)?);
         }
+        // If another handle has committed, the side that this one takes for free holds its data.
+        self.or_stop(Self::check_anchor)?;
         self.run(Memory::flush)?;
         let state = self.with_tree(|tree| tree.state())?;
         let unreserved = reservation(state.unspent.start).end;

@@ -119,8 +119,7 @@ impl<B: Backend, A: Anchor> Store<B, A> {
 
 /// Whether there is more to lose in `backend` than a creation that was cut short leaves.
 fn holds_commits<B: Backend>(backend: &mut B) -> Result<bool, Error<B::Error>> {
-    let is_later =
-        |page: Page| Header::claimed_version(&page).is_some() && page.commit() > FIRST_COMMIT;
+    let is_later = |page: Page| Header::resembles(&page) && page.commit() > FIRST_COMMIT;
     Ok(is_later(read_page(backend, Plan::header(0))?)
         || is_later(read_page(backend, Plan::header(1))?))
 }

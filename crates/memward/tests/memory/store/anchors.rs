@@ -52,10 +52,22 @@ fn a_handle_cannot_commit_once_another_has_opened_a_copy() {
 }
 
 #[test]
+fn a_superseded_commit_leaves_the_other_handle_s_data_alone() {
+    let (shape, log) = (Shape::new(100), RefCell::default());
+    let disk = Adversary::new(Ram::new(shape.backend_len().unwrap()));
+    let mut first = over(disk.clone(), Log(&log), &shape);
+    first.write(0, b"first").unwrap();
+    let mut second = Store::open(disk, Log(&log), &key()).unwrap();
+    put(&mut second, 0, b"second");
+    assert_eq!(first.commit(), Err(StoreError::Superseded));
+    assert_eq!(read(&mut reopen(second), 0, 6), b"second");
+}
+
+#[test]
 fn a_failed_anchor_write_stops_the_store_in_the_old_state_or_the_new() {
     let shape = Shape::new(100);
-    // A read, then a write and a flush for each copy, follow the store's own read.
-    for (call, expected) in [(2, b"old"), (4, b"new")] {
+    // A read, then a write and a flush for each copy, follow the store's own two reads.
+    for (call, expected) in [(3, b"old"), (5, b"new")] {
         let chip = Adversary::new(Ram::new(288));
         let disk = SparseRam::new(shape.backend_len().unwrap());
         let mut store = over(disk, MirroredAnchor::new(chip.clone()), &shape);

@@ -62,10 +62,8 @@ fn every_byte_of_header_and_anchor_is_covered() {
     let (mut disk, anchor) = history().remove(2);
     for at in (0..140).chain((140..4096).step_by(61)).chain([4095]) {
         flip(&mut disk, at);
-        match refusal(&disk, anchor, &key()) {
-            NewerFormat { .. } => assert!((9..12).contains(&at)),
-            other => assert!(matches!(other, Memory(Error::Tampered(_))), "{at}: {other:?}"),
-        }
+        let refusal = refusal(&disk, anchor, &key());
+        assert!(matches!(refusal, Memory(Error::Tampered(_))), "{at}: {refusal:?}");
         flip(&mut disk, at);
     }
     for at in 0..ANCHOR_LEN {
@@ -80,8 +78,9 @@ fn every_byte_of_header_and_anchor_is_covered() {
 
 #[test]
 fn a_newer_format_is_named() {
-    let (mut disk, anchor) = history().remove(2);
+    let (mut disk, mut anchor) = history().remove(2);
     disk.write(Address(8), &2u32.to_le_bytes()).unwrap();
+    anchor.as_mut().unwrap()[8] = 2;
     let message = refusal(&disk, anchor, &key()).to_string();
     assert_eq!(message, "the store has format 2, and this version of memward reads up to 1");
 }
