@@ -11,7 +11,8 @@ const COPY_LEN: usize = ANCHOR_LEN + TAG_LEN;
 ///
 /// It keeps two copies with checksums, at the start of each half of the storage, and replaces one
 /// after the other. So a power cut leaves the old value or the new, and later damage to one copy
-/// changes nothing. With no good copy it is empty.
+/// changes nothing, even if that copy can no longer be read. With no good copy it is empty, or
+/// fails if one cannot be read.
 ///
 /// The storage must hold 288 bytes or more, and its halves must not share a unit of erasure.
 #[derive(Clone, Debug)]
@@ -37,6 +38,19 @@ impl<B: Backend> MirroredAnchor<B> {
         [Address(0), Address((self.storage.size() / 2).max(COPY_LEN as u64))]
     }
 
+    /// The first good copy, and its place. On flash with ECC, a torn one shows as an error.
+    fn find(&mut self) -> Result<Option<(Address, [u8; ANCHOR_LEN])>, B::Error> {
+        let mut none = Ok(None);
+        for at in self.places() {
+            match self.read(at) {
+                Ok(Some(bytes)) => return Ok(Some((at, bytes))),
+                Ok(None) => {}
+                Err(error) => none = Err(error),
+            }
+        }
+        none
+    }
+
     fn read(&mut self, at: Address) -> Result<Option<[u8; ANCHOR_LEN]>, B::Error> {
         let mut copy = [0; COPY_LEN];
         self.storage.read(at, &mut copy)?;
@@ -49,8 +63,7 @@ impl<B: Backend> Anchor for MirroredAnchor<B> {
     type Error = B::Error;
 
     fn load(&mut self) -> Result<Option<[u8; ANCHOR_LEN]>, B::Error> {
-        let [first, second] = self.places();
-        self.read(first)?.map_or_else(|| self.read(second), |bytes| Ok(Some(bytes)))
+        Ok(self.find()?.map(|(_, bytes)| bytes))
     }
 
     fn store(&mut self, bytes: &[u8; ANCHOR_LEN]) -> Result<(), B::Error> {
@@ -60,7 +73,7 @@ impl<B: Backend> Anchor for MirroredAnchor<B> {
         }
         let mut places = self.places();
         // The copy that a load would give goes last.
-        if self.read(places[0])?.is_some() {
+        if self.find()?.is_some_and(|(at, _)| at == places[0]) {
             places.reverse();
         }
         for at in places {

@@ -95,6 +95,24 @@ fn damage_to_one_copy_does_not_bring_an_old_value_back() {
 }
 
 #[test]
+fn an_unreadable_copy_gives_way_to_a_good_one_and_never_passes_for_an_empty_anchor() {
+    let chip = Adversary::new(Ram::new(288));
+    let mut anchor = MirroredAnchor::new(chip.clone());
+    anchor.store(&[1; ANCHOR_LEN]).unwrap();
+    let fail_next_read = || chip.set_trap(0, Trap::Fail { kept: 0 });
+
+    fail_next_read();
+    assert_eq!(anchor.load().unwrap(), Some([1; ANCHOR_LEN]));
+    fail_next_read();
+    anchor.store(&[2; ANCHOR_LEN]).unwrap();
+    assert_eq!(anchor.load().unwrap(), Some([2; ANCHOR_LEN]));
+
+    chip.flip(Address(144), 1).unwrap();
+    fail_next_read();
+    assert!(anchor.load().is_err());
+}
+
+#[test]
 fn a_write_that_was_never_flushed_and_then_a_power_cut_leave_a_good_copy() {
     let mut rng = Keys::new(key()).random("cuts");
     for round in 0..400 {
