@@ -8,6 +8,7 @@ use memward::Registry;
 use memward::scheme::Entry;
 use memward_sim::Machine;
 use memward_trace::{Format, Options, Position, Trace};
+use parse_size::ByteSuffix;
 
 /// The most threads that `--jobs` may ask for.
 const MAX_JOBS: i64 = 1024;
@@ -139,9 +140,10 @@ impl JobsArgs {
     }
 }
 
-/// A count such as `500000`, `500k` or `2e8`.
+/// A count such as `500000`, `500k` or `2e8`. Whoever types `1B` does not mean one byte.
 pub(crate) fn count(text: &str) -> Result<u64, &'static str> {
-    parse_size::parse_size(text).map_err(|_| "expected a count such as 500000, 500k or 200M")
+    let units = parse_size::Config::new().with_byte_suffix(ByteSuffix::Deny);
+    units.parse_size(text).map_err(|_| "expected a count such as 500000, 500k, 200M or 1G")
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {

@@ -57,6 +57,7 @@ fn mistakes_are_named_before_anything_runs() {
         (&["--scheme", "bonzai"], "bonsai"),
         (&["--machine", "xomoz"], "did you mean xomos?"),
         (&["--limit", "0"], "--limit"),
+        (&["--warmup", "1B"], "such as 500000, 500k, 200M or 1G"),
         (&["--bus-trace", "unwritten"], "one scheme"),
         (&["missing.trace"], "missing.trace"),
     ] {

@@ -2,6 +2,7 @@
 
 use memward::ConfigError;
 use memward::scheme::{Domain, Setting, Value};
+use parse_size::ByteSuffix;
 
 /// A size in the largest binary unit that divides it, such as `32KiB`; a bare number otherwise.
 pub fn format_size(bytes: u64) -> String {
@@ -12,7 +13,7 @@ pub fn format_size(bytes: u64) -> String {
     }
 }
 
-/// In a size `k` is 1024, and in any other number 1000.
+/// In a size `k` is 1024, and in any other number 1000. Only a size may end in `B`.
 pub(super) fn parse(setting: &Setting, text: &str) -> Result<Value, ConfigError> {
     let word = text.trim().to_ascii_lowercase();
     let number = |units: parse_size::Config| {
@@ -22,7 +23,7 @@ pub(super) fn parse(setting: &Setting, text: &str) -> Result<Value, ConfigError>
     };
     let value = match setting.domain() {
         Domain::Bytes(..) => number(parse_size::Config::new().with_binary()),
-        Domain::Number(..) => number(parse_size::Config::new()),
+        Domain::Number(..) => number(parse_size::Config::new().with_byte_suffix(ByteSuffix::Deny)),
         Domain::Flag => word.parse().ok().map(Value::Flag),
         _ => Some(Value::Choice(word)),
     };

@@ -94,6 +94,7 @@ fn a_wrong_setting_is_refused_by_its_key() {
         ("otp.stampbits", "8", "did you mean otp.stamp_bits?"),
         ("otp.stamp_bits", "65", "from 2 to 64"),
         ("l2.ways", "4.5", "not a number"),
+        ("lhash.check_period", "1B", "not a number"),
         ("l2.policy", "random", "lru, fifo"),
         ("l2.size", "1e30", "to 1GiB"),
     ] {

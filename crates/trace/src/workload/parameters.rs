@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use parse_size::{ByteSuffix, Config};
+
 use super::Workload;
 use crate::error::choose;
 
@@ -49,8 +51,8 @@ impl Parameters {
         let (key, meaning) = choose("parameter", key, Workload::PARAMETERS, |(name, _)| name)
             .map_err(|error| error.to_string())?;
         let wrong = || format!("{key} cannot be {value:?}. {meaning}");
-        let bytes = || parse_size::Config::new().with_binary().parse_size(value).ok();
-        let count = || parse_size::parse_size(value).ok();
+        let bytes = || Config::new().with_binary().parse_size(value).ok();
+        let count = || Config::new().with_byte_suffix(ByteSuffix::Deny).parse_size(value).ok();
         let real = || value.parse().ok();
         match (key, self.workload) {
             ("footprint", _) => self.footprint = within(bytes(), 1 << 12..=1 << 46, wrong)?,

@@ -96,6 +96,7 @@ fn mistakes_are_refused_with_their_cause() {
         ("random,footprint", "KEY=VALUE"),
         ("random,footprint=1", "4KiB to 64TiB"),
         ("random,length=0", "length cannot be \"0\""),
+        ("random,length=1B", "length cannot be \"1B\""),
         ("random,writes=NaN", "writes cannot be"),
         ("chase,writes=0.5", "does not apply to chase"),
         ("stream,stride=1G", "quarter of the footprint"),
