@@ -108,8 +108,14 @@ impl Machine {
 
     fn unknown(&self, key: &str) -> ConfigError {
         let known: Vec<_> = self.settings().map(Setting::key).collect();
-        let hint = text::nearest(key, &known).map(|near| format!(" (did you mean {near}?)"));
-        let reason = format!("no such setting{}", hint.unwrap_or_default());
+        let section = key.split('.').next().unwrap_or_default();
+        let siblings: Vec<_> =
+            known.iter().filter_map(|key| key.strip_prefix(section)?.strip_prefix('.')).collect();
+        let reason = match text::nearest(key, &known) {
+            Some(near) => format!("no such setting (did you mean {near}?)"),
+            None if siblings.is_empty() => "no such setting".to_owned(),
+            None => format!("no such setting; {section} has {}", siblings.join(", ")),
+        };
         ConfigError::new(&key.escape_debug().to_string(), reason)
     }
 }

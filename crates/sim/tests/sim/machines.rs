@@ -92,6 +92,7 @@ fn a_wrong_setting_is_refused_by_its_key() {
     for (key, value, message) in [
         ("speculate", "true", "did you mean core.speculate?"),
         ("otp.stampbits", "8", "did you mean otp.stamp_bits?"),
+        ("l2.assoc", "4", "l2 has size, ways, line, policy, latency"),
         ("otp.stamp_bits", "65", "from 2 to 64"),
         ("l2.ways", "4.5", "not a number"),
         ("lhash.check_period", "1B", "not a number"),
