@@ -22,14 +22,14 @@ pub struct Record {
 impl Record {
     /// An access that begins no instruction and waits for nothing.
     #[inline]
-    pub const fn new(kind: Kind, address: VirtualAddress, size: u16) -> Self {
+    pub(crate) const fn new(kind: Kind, address: VirtualAddress, size: u16) -> Self {
         Self { kind, address, size, instructions: 0, waits_for: Dependences::NONE }
     }
 
     /// The same access, at which `instructions` begin.
     #[inline]
     #[must_use]
-    pub const fn with_instructions(self, instructions: u32) -> Self {
+    pub(crate) const fn with_instructions(self, instructions: u32) -> Self {
         Self { instructions, ..self }
     }
 
@@ -119,9 +119,9 @@ pub struct Dependences(u64);
 
 impl Dependences {
     /// The empty set.
-    pub const NONE: Self = Self(0);
+    pub(crate) const NONE: Self = Self(0);
     /// The read just before, alone.
-    pub const PREVIOUS: Self = Self(1);
+    pub(crate) const PREVIOUS: Self = Self(1);
     /// The greatest distance that a set holds. Older reads are taken to have finished.
     pub const MAX_DISTANCE: usize = u64::BITS as usize;
 
