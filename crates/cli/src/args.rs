@@ -10,6 +10,8 @@ use memward_sim::Machine;
 use memward_trace::{Format, Options, Position, Trace};
 use parse_size::ByteSuffix;
 
+use crate::output;
+
 /// The most threads that `--jobs` may ask for.
 const MAX_JOBS: i64 = 1024;
 
@@ -59,7 +61,7 @@ impl SchemeArgs {
             return Err(refusals.remove(0).1.into());
         }
         for (name, error) in refusals {
-            eprintln!("warning: {name} is left out: {error}");
+            output::warn(format_args!("{name} is left out: {error}"));
         }
         Ok(entries)
     }

@@ -42,7 +42,7 @@ pub fn main(registry: Registry) -> ExitCode {
         // The reader, such as `head`, has all it wants.
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            format!("error: {error:#}").lines().for_each(output::note);
             ExitCode::FAILURE
         }
     }

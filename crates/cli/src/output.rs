@@ -1,11 +1,14 @@
-//! Results on standard output.
+//! Results on standard output, and messages on standard error.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 use std::io::{self, Write};
 
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Map, Value};
+
+use crate::table::printable;
 
 /// The version of the JSON output.
 const SCHEMA: u32 = 1;
@@ -44,6 +47,15 @@ impl OutputArgs {
 pub(crate) fn print(text: &str) -> Result<()> {
     let mut out = io::stdout().lock();
     Ok(out.write_all(text.as_bytes()).and_then(|()| out.flush())?)
+}
+
+/// A line on standard error, with control characters escaped. Work goes on if nobody reads it.
+pub(crate) fn note(line: impl Display) {
+    let _ = io::stderr().write_all((printable(&line.to_string()) + "\n").as_bytes());
+}
+
+pub(crate) fn warn(warning: impl Display) {
+    note(format_args!("warning: {warning}"));
 }
 
 /// For a command that has more to do or to say once its reader has gone.

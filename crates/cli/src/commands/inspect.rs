@@ -42,7 +42,7 @@ struct Inspection<'a> {
 pub(crate) fn run(args: Args, _: &Registry) -> Result<ExitCode> {
     let mut trace = args.trace.open(&args.path)?;
     let summary = Summary::of(&mut trace)?;
-    trace.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
+    trace.warnings().iter().for_each(output::warn);
     let inspection = Inspection {
         trace: trace.name(),
         format: summary.format.map_or("workload", |format| format.name()),

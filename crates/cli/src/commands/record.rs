@@ -8,6 +8,8 @@ use anyhow::Result;
 use memward::Registry;
 use memward_trace::record_program;
 
+use crate::output;
+
 /// Traces a program under Valgrind's Lackey, and ends with the program's status
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -23,7 +25,7 @@ pub(crate) fn run(args: Args, _: &Registry) -> Result<ExitCode> {
     let status = record_program(&args.out, &args.command[0], &args.command[1..])?;
     if !status.success() {
         let out = args.out.display();
-        eprintln!("warning: the program ended with {status}; its trace is in {out}");
+        output::warn(format_args!("the program ended with {status}; its trace is in {out}"));
     }
     let code = status.code().and_then(|code| u8::try_from(code).ok());
     Ok(code.map_or(ExitCode::FAILURE, ExitCode::from))

@@ -9,7 +9,6 @@ use memward_sim::sweep::Results;
 
 use crate::output::{self, OutputArgs};
 use crate::report::{self, ReportFile};
-use crate::table::printable;
 
 /// Merges the folders of a sweep into one report, and names what is missing
 #[derive(Debug, clap::Args)]
@@ -26,11 +25,11 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, registry: &Registry) -> Result<ExitCode> {
     let results = Results::load(&args.folders)?;
-    results.warnings.iter().for_each(|warning| eprintln!("warning: {}", printable(warning)));
+    results.warnings.iter().for_each(output::warn);
     args.report.iter().try_for_each(|file| file.write(&results, registry))?;
     output::ignore_closed_pipe(report::print(&results, &args.output))?;
     for (point, cause) in results.missing() {
-        eprintln!("missing: {}", printable(&format!("{point}: {cause}")));
+        output::note(format_args!("missing: {point}: {cause}"));
     }
     let (missing, all) = (results.missing().count(), results.points.len());
     ensure!(missing == 0, "{missing} of {all} points are missing");

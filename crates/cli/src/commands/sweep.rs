@@ -11,7 +11,6 @@ use memward_sim::sweep::{Event, Overrides, Results, Shard, Sweep, Tally};
 use crate::args::{JobsArgs, SetArgs, TraceArgs, count};
 use crate::output::{self, OutputArgs};
 use crate::report::{self, ReportFile};
-use crate::table::printable;
 
 /// The progress bar's steps for one run.
 const STEPS: f64 = 1e6;
@@ -52,7 +51,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, registry: &Registry) -> Result<ExitCode> {
     let sweep = Sweep::load(&args.experiment, &args.overrides(), registry)?;
-    sweep.warnings().iter().for_each(|warning| eprintln!("warning: {}", printable(warning)));
+    sweep.warnings().iter().for_each(output::warn);
     args.report.iter().try_for_each(ReportFile::prepare)?;
 
     let shard = args.shard.unwrap_or(Shard::WHOLE);
@@ -60,13 +59,13 @@ pub(crate) fn run(args: Args, registry: &Registry) -> Result<ExitCode> {
         let bar = progress_bar();
         sweep.run(&args.out, shard, |event| show(&bar, event))
     })?;
-    eprintln!("{finished} run, {reused} already stored, {failed} failed");
+    output::note(format_args!("{finished} run, {reused} already stored, {failed} failed"));
 
     if args.shard.is_none() {
         let results = Results::load(&[&args.out])?;
         let warnings =
             results.warnings.iter().filter(|&warning| !sweep.warnings().contains(warning));
-        warnings.for_each(|warning| eprintln!("warning: {}", printable(warning)));
+        warnings.for_each(output::warn);
         args.report.unwrap_or_else(|| ReportFile::within(&args.out)).write(&results, registry)?;
         output::ignore_closed_pipe(report::print(&results, &args.output))?;
     }
@@ -103,10 +102,10 @@ fn show(bar: &ProgressBar, event: Event) {
         Event::Advanced(runs) if runs < 0.0 => bar.dec((-runs * STEPS) as u64),
         Event::Advanced(runs) => bar.inc((runs * STEPS) as u64),
         Event::Ended(point, Ok(run)) if bar.is_hidden() => {
-            eprintln!("{}: {:.3}", printable(&point.to_string()), run.slowdown);
+            output::note(format_args!("{point}: {:.3}", run.slowdown));
         }
         Event::Ended(point, Err(cause)) => {
-            bar.suspend(|| eprintln!("failed: {}", printable(&format!("{point}: {cause}"))));
+            bar.suspend(|| output::note(format_args!("failed: {point}: {cause}")));
         }
         _ => {}
     }

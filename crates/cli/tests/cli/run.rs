@@ -95,3 +95,18 @@ fn explain_gives_the_times_of_a_miss() {
     assert!(text(&arguments).contains("read tag"));
     assert!(text(&[&arguments[..], &["--cold"]].concat()).contains("read page_record"));
 }
+
+#[test]
+fn a_run_outlives_the_reader_of_its_warnings() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut run = Command::new(env!("CARGO_BIN_EXE_memward"));
+    run.args(["run", "workload:stream,length=9", "--set", "l2.line=16", "--set", "l2.size=4k"]);
+    let output = run.stderr(writer).output().unwrap();
+    assert!(output.status.success() && !output.stdout.is_empty(), "{output:?}");
+}
+
+#[test]
+fn a_name_in_a_message_cannot_drive_the_terminal() {
+    assert!(failure(&["inspect", "\x1b[2J"]).starts_with(r"error: \u{1b}[2J: "));
+}

@@ -70,7 +70,7 @@ pub(crate) fn run(args: Args, registry: &Registry) -> Result<ExitCode> {
 
     let (pool, mut runs, mut warnings) = (args.jobs.pool()?, Vec::new(), Vec::new());
     let mut keep = |comparison: Comparison| {
-        comparison.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+        comparison.warnings.iter().for_each(output::warn);
         if args.output.form == Form::Table {
             let gap = if runs.is_empty() { "" } else { "\n" };
             let printed = output::print(&format!("{gap}{}", tables::of_trace(&comparison.runs)));
