@@ -110,3 +110,21 @@ fn a_run_outlives_the_reader_of_its_warnings() {
 fn a_name_in_a_message_cannot_drive_the_terminal() {
     assert!(failure(&["inspect", "\x1b[2J"]).starts_with(r"error: \u{1b}[2J: "));
 }
+
+#[test]
+fn the_table_shows_that_a_short_transfer_holds_the_bus_for_a_burst() {
+    let table = text(&[
+        "run",
+        "workload:chase,length=10",
+        "--scheme",
+        "xom",
+        "--set",
+        "xom.tag_placement=separate",
+    ]);
+    let row = table.lines().skip_while(|line| !line.contains("bus cycles")).nth(1).unwrap();
+    // Ten lines and ten tags, at eight cycles each.
+    assert_eq!(
+        row.split_whitespace().collect::<Vec<_>>(),
+        ["xom", "640", "B", "160", "B", "160", "-"]
+    );
+}

@@ -71,12 +71,13 @@ fn traffic(runs: &[Run]) -> Table {
         }
     }
     let header = once("bus traffic").chain(kinds.iter().copied());
-    let mut table =
-        Table::new(header.chain(["metadata hits", "events"])).numbers(1..kinds.len() + 2);
+    let header = header.chain(["bus cycles", "metadata hits", "events"]);
+    let mut table = Table::new(header).numbers(1..kinds.len() + 3);
     for run in runs {
         let moved = kinds.iter().map(|kind| or_none(run.bus.bytes(kind), bytes));
         let events = run.events.iter().map(|(name, &n)| format!("{name} {}", count(n)));
-        let rest = [percent(run.metadata.hit_rate()), events.collect::<Vec<_>>().join(", ")];
+        let events = events.collect::<Vec<_>>().join(", ");
+        let rest = [count(run.bus.busy_cycles), percent(run.metadata.hit_rate()), events];
         table.row(once(run.scheme.clone()).chain(moved).chain(rest));
     }
     table
