@@ -22,6 +22,7 @@
 
 #![forbid(unsafe_code)]
 
+mod comparison;
 mod error;
 mod explain;
 mod front;
@@ -34,9 +35,10 @@ pub mod sweep;
 mod time_slice;
 mod toml_file;
 
+pub use comparison::Comparison;
 pub use error::Error;
 pub use explain::{Event, Explanation, Miss, Unit, explain};
 pub use machine::{Machine, Resolved, Scalar, format_size};
 pub use results::{Breakdown, BusTraffic, Caches, Claims, Closing, Leakage, Lookups, Run};
-pub use simulate::{Comparison, Options, Progress, simulate};
+pub use simulate::{Options, Progress, simulate};
 pub use time_slice::{Slicing, time_slice};

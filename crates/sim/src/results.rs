@@ -140,18 +140,18 @@ pub struct Caches {
 }
 
 impl Caches {
-    pub(crate) fn since(self, earlier: Self) -> Self {
-        let since = |now: Lookups, then: Lookups| Lookups {
-            lookups: now.lookups - then.lookups,
-            misses: now.misses - then.misses,
+    pub(crate) fn zip(self, other: Self, combine: impl Fn(u64, u64) -> u64) -> Self {
+        let zip = |one: Lookups, other: Lookups| Lookups {
+            lookups: combine(one.lookups, other.lookups),
+            misses: combine(one.misses, other.misses),
         };
         Self {
-            l1i: since(self.l1i, earlier.l1i),
-            l1d: since(self.l1d, earlier.l1d),
-            l2: since(self.l2, earlier.l2),
-            l3: since(self.l3, earlier.l3),
-            itlb: since(self.itlb, earlier.itlb),
-            dtlb: since(self.dtlb, earlier.dtlb),
+            l1i: zip(self.l1i, other.l1i),
+            l1d: zip(self.l1d, other.l1d),
+            l2: zip(self.l2, other.l2),
+            l3: zip(self.l3, other.l3),
+            itlb: zip(self.itlb, other.itlb),
+            dtlb: zip(self.dtlb, other.dtlb),
         }
     }
 }

@@ -7,14 +7,15 @@ use std::time::{Duration, Instant};
 
 use memward::scheme::Entry;
 use memward::schemes;
-use memward_trace::{Position, Trace};
+use memward_trace::Trace;
 use rayon::prelude::*;
 
+use crate::comparison::Common;
 use crate::front::Front;
 use crate::lane::{Lane, Outcome};
 use crate::machine::Hardware;
 use crate::request::Request;
-use crate::{Caches, Error, Machine, Run};
+use crate::{Caches, Comparison, Error, Machine};
 
 /// How to run a trace.
 #[derive(Clone, Debug)]
@@ -36,16 +37,6 @@ impl Default for Options {
     fn default() -> Self {
         Self { baseline: &schemes::PLAIN, warmup: 0, limit: None, seed: 0, bus_trace: None }
     }
-}
-
-/// The results for one trace.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Comparison {
-    /// One for each scheme, in the order asked for.
-    pub runs: Vec<Run>,
-    /// What the user should hear about the trace.
-    pub warnings: Vec<String>,
 }
 
 /// How far a simulation has come.
@@ -95,38 +86,12 @@ pub fn simulate(
     pipeline.run_to(pipeline.end)?;
     let (front, outcomes) = pipeline.finish(options)?;
 
-    let (trace, upper) = (front.trace(), front.caches().since(warm));
     let baseline_cycles = outcomes[baseline].breakdown.total();
+    let common = Common { fronts: &[front], hardware: &hardware, options, warm, baseline_cycles };
     let runs = schemes.iter().zip(outcomes).map(|(scheme, outcome)| {
-        let (cycles, last) = (outcome.breakdown.total(), outcome.stats.cache.into());
-        Run {
-            trace: trace.name().to_owned(),
-            behind_caches: trace.position() == Position::BehindCaches,
-            scheme: scheme.name().to_owned(),
-            baseline: options.baseline.name().to_owned(),
-            machine: machine.resolve(scheme),
-            seed: options.seed,
-            warmup: options.warmup,
-            instructions: front.instructions() - options.warmup,
-            instructions_assumed: !trace.counts_instructions(),
-            cycles,
-            baseline_cycles,
-            slowdown: cycles as f64 / baseline_cycles as f64,
-            breakdown: outcome.breakdown,
-            closing: outcome.closing,
-            caches: match hardware.middle {
-                Some(_) => Caches { l3: last, ..upper },
-                None => Caches { l2: last, ..upper },
-            },
-            metadata: outcome.stats.metadata.into(),
-            bus: outcome.bus,
-            events: outcome.stats.events.iter().map(|&(name, n)| (name.to_owned(), n)).collect(),
-            leakage: outcome.leakage,
-            space_overhead: outcome.space_overhead,
-            protection: scheme.protection().into(),
-        }
+        common.run(scheme.name(), scheme.protection(), machine.resolve(scheme), outcome)
     });
-    Ok(Comparison { runs: runs.collect(), warnings: warnings(&front) })
+    Ok(common.comparison(runs.collect()))
 }
 
 /// A run ends here at the latest, so that no clock can overflow.
@@ -220,16 +185,4 @@ impl Worker {
         self.result = self.lane.run(requests);
         self.took = start.elapsed();
     }
-}
-
-pub(crate) fn warnings(front: &Front) -> Vec<String> {
-    let mut warnings = front.trace().warnings();
-    if front.maintenance() > 0 {
-        warnings.push(format!(
-            "{}: {} copy-back and invalidate records acted only on the caches above the last level",
-            front.trace().name(),
-            front.maintenance()
-        ));
-    }
-    warnings
 }

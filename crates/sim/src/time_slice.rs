@@ -2,15 +2,16 @@
 
 use memward::ConfigError;
 use memward_compartment::Scheme;
-use memward_trace::{Position, Trace};
+use memward_trace::Trace;
 
+use crate::comparison::{self, Common};
 use crate::front::Front;
 use crate::lane::Lane;
 use crate::lane::tenants::{Tenants, counter_cache, counterpart};
 use crate::machine::Hardware;
 use crate::request::Request;
-use crate::simulate::{MAX_INSTRUCTIONS, warnings};
-use crate::{Caches, Comparison, Error, Lookups, Machine, Options, Progress, Run};
+use crate::simulate::MAX_INSTRUCTIONS;
+use crate::{Caches, Comparison, Error, Machine, Options, Progress};
 
 /// The requests that are made at a time.
 const ROUND: usize = 1 << 14;
@@ -35,8 +36,9 @@ impl Slicing {
 /// Runs `traces` in turn as tenants of one XOM machine, under each of `schemes`.
 ///
 /// Each quantum ends with `xexit`, and empties the TLBs and the caches above the last level. The
-/// baseline takes the same turns with no OS. There is one [`Run`] for each scheme, whose events
-/// count switches, allocations and reclaims, and their cycles. `options.limit` is for each trace.
+/// baseline takes the same turns with no OS. There is one [`Run`](crate::Run) for each scheme,
+/// whose events count switches, allocations and reclaims, and their cycles. `options.limit` is for
+/// each trace.
 ///
 /// # Errors
 /// As for [`simulate`](crate::simulate), or if there is no trace, the quantum is zero, or `options`
@@ -65,51 +67,23 @@ pub fn time_slice(
             waiting.push_back(number);
         }
     }
-    let trace = fronts.iter().map(|front| front.trace().name()).collect::<Vec<_>>().join(" + ");
     let instructions = lanes.instructions;
     if instructions == 0 {
-        return Err(Error::TooShort { trace, instructions });
+        return Err(Error::TooShort { trace: comparison::name(&fronts), instructions });
     }
 
     let baseline_cycles = lanes.baseline.finish(instructions, &[])?.breakdown.total();
-    let upper = fronts.iter().map(Front::caches).fold(Caches::default(), sum);
+    let warm = Caches::default();
+    let common = Common { fronts: &fronts, hardware: &hardware, options, warm, baseline_cycles };
     let resolved = (machine.resolve(&memward::schemes::PLAIN))
         .with("compartments.quantum", slicing.quantum)
         .with("compartments.key_table", slicing.key_table as u64)
         .with("counters.cache", counter_cache(machine)?);
-    let any = |test: fn(&Trace) -> bool| fronts.iter().any(|front| test(front.trace()));
     let runs = schemes.iter().zip(lanes.tenants).map(|(&scheme, tenants)| {
-        let outcome = tenants.finish()?;
-        let (cycles, last) = (outcome.breakdown.total(), outcome.stats.cache.into());
-        Ok(Run {
-            trace: trace.clone(),
-            behind_caches: any(|trace| trace.position() == Position::BehindCaches),
-            scheme: scheme.name().to_owned(),
-            baseline: options.baseline.name().to_owned(),
-            machine: resolved.clone(),
-            seed: options.seed,
-            warmup: 0,
-            instructions,
-            instructions_assumed: any(|trace| !trace.counts_instructions()),
-            cycles,
-            baseline_cycles,
-            slowdown: cycles as f64 / baseline_cycles as f64,
-            breakdown: outcome.breakdown,
-            closing: outcome.closing,
-            caches: match hardware.middle {
-                Some(_) => Caches { l3: last, ..upper },
-                None => Caches { l2: last, ..upper },
-            },
-            metadata: outcome.stats.metadata.into(),
-            bus: outcome.bus,
-            events: outcome.stats.events.iter().map(|&(name, n)| (name.to_owned(), n)).collect(),
-            leakage: outcome.leakage,
-            space_overhead: outcome.space_overhead,
-            protection: counterpart(scheme).protection().into(),
-        })
+        let protection = counterpart(scheme).protection();
+        Ok(common.run(scheme.name(), protection, resolved.clone(), tenants.finish()?))
     });
-    let runs = runs.collect::<Result<_, Error>>()?;
-    Ok(Comparison { runs, warnings: fronts.iter().flat_map(warnings).collect() })
+    Ok(common.comparison(runs.collect::<Result<_, Error>>()?))
 }
 
 /// The machines that are compared.
@@ -196,19 +170,4 @@ fn check(traces: &[Trace], slicing: Slicing, options: &Options) -> Result<(), Co
         return Ok(());
     };
     Err(ConfigError::new(key, reason))
-}
-
-fn sum(a: Caches, b: Caches) -> Caches {
-    let add = |a: Lookups, b: Lookups| Lookups {
-        lookups: a.lookups + b.lookups,
-        misses: a.misses + b.misses,
-    };
-    Caches {
-        l1i: add(a.l1i, b.l1i),
-        l1d: add(a.l1d, b.l1d),
-        l2: add(a.l2, b.l2),
-        l3: add(a.l3, b.l3),
-        itlb: add(a.itlb, b.itlb),
-        dtlb: add(a.dtlb, b.dtlb),
-    }
 }

@@ -41,6 +41,7 @@ pub(crate) struct Front<'a> {
     /// Behind a cache, a write is a write-back.
     behind_caches: bool,
     memory: u64,
+    /// How many copy-backs and invalidations there have been.
     maintenance: u64,
 }
 
@@ -77,9 +78,17 @@ impl<'a> Front<'a> {
         self.outer.instructions
     }
 
-    /// How many copy-backs and invalidations there have been.
-    pub(crate) fn maintenance(&self) -> u64 {
-        self.maintenance
+    /// What the user should hear about the trace so far.
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        let (mut warnings, trace, count) =
+            (self.trace.warnings(), self.trace.name(), self.maintenance);
+        if count > 0 {
+            warnings.push(format!(
+                "{trace}: {count} copy-back and invalidate records acted only on the caches above \
+                 the last level"
+            ));
+        }
+        warnings
     }
 
     /// Replaces `requests` with the next `count` or so. Returns whether more may follow, which
