@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::ValueHint;
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use memward::Registry;
 use memward::scheme::Entry;
 use memward_sim::Machine;
@@ -146,6 +147,14 @@ impl JobsArgs {
 pub(crate) fn count(text: &str) -> Result<u64, &'static str> {
     let units = parse_size::Config::new().with_byte_suffix(ByteSuffix::Deny);
     units.parse_size(text).map_err(|_| "expected a count such as 500000, 500k, 200M or 1G")
+}
+
+/// A file to write. Standard output is taken, and nobody wants a file named `-`.
+pub(crate) fn output_file() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path| match path == Path::new("-") {
+        true => Err("expected a file; this cannot go to standard output"),
+        false => Ok(path),
+    })
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use crate::comparison::Common;
 use crate::front::Front;
-use crate::lane::{Lane, Outcome};
+use crate::lane::{BusTrace, Lane, Outcome};
 use crate::machine::Hardware;
 use crate::request::Request;
 use crate::{Caches, Comparison, Error, Machine};
@@ -79,10 +79,11 @@ pub fn simulate(
         end: options.limit.map_or(MAX_INSTRUCTIONS, |limit| options.warmup.saturating_add(limit)),
         progress: &mut progress,
     };
+    let bus_trace = options.bus_trace.as_deref().map(BusTrace::create).transpose()?;
     if options.warmup > 0 {
         pipeline.run_to(options.warmup)?;
     }
-    let warm = pipeline.start_measuring(options)?;
+    let warm = pipeline.start_measuring(bus_trace);
     pipeline.run_to(pipeline.end)?;
     let (front, outcomes) = pipeline.finish(options)?;
 
@@ -145,12 +146,11 @@ impl<'a> Pipeline<'a, '_> {
     }
 
     /// Ends the warm-up, and returns the front's counts so far.
-    fn start_measuring(&mut self, options: &Options) -> Result<Caches, Error> {
-        let mut bus_trace = options.bus_trace.as_deref();
+    fn start_measuring(&mut self, mut bus_trace: Option<BusTrace>) -> Caches {
         for worker in &mut self.workers {
-            worker.lane.start_measuring(self.front.instructions(), bus_trace.take())?;
+            worker.lane.start_measuring(self.front.instructions(), bus_trace.take());
         }
-        Ok(self.front.caches())
+        self.front.caches()
     }
 
     fn finish(mut self, options: &Options) -> Result<(Front<'a>, Vec<Outcome>), Error> {

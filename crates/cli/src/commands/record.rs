@@ -8,13 +8,14 @@ use anyhow::Result;
 use memward::Registry;
 use memward_trace::record_program;
 
+use crate::args::output_file;
 use crate::output;
 
 /// Traces a program under Valgrind's Lackey, and ends with the program's status
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// The compressed trace to write
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = output_file())]
     out: PathBuf,
     /// The program and its arguments
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]

@@ -59,6 +59,8 @@ fn mistakes_are_named_before_anything_runs() {
         (&["--limit", "0"], "--limit"),
         (&["--warmup", "1B"], "such as 500000, 500k, 200M or 1G"),
         (&["--bus-trace", "unwritten"], "one scheme"),
+        (&["--bus-trace", "-"], "standard output"),
+        (&["--scheme=xom", "--warmup=1G", "--bus-trace=no/folder"], "no/folder"),
         (&["missing.trace"], "missing.trace"),
     ] {
         let error = failure(&[&["run", SHORT], arguments].concat());

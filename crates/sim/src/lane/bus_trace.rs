@@ -13,7 +13,7 @@ const BURST: u64 = 64;
 
 /// Writes `0xADDRESS R` or `0xADDRESS W` for each 64-byte burst, in the order they are asked for.
 #[derive(Debug)]
-pub(super) struct BusTrace {
+pub(crate) struct BusTrace {
     path: PathBuf,
     /// A meter cannot fail, so an error waits here.
     file: io::Result<BufWriter<File>>,
@@ -21,7 +21,7 @@ pub(super) struct BusTrace {
 }
 
 impl BusTrace {
-    pub(super) fn create(path: &Path) -> Result<Self, Error> {
+    pub(crate) fn create(path: &Path) -> Result<Self, Error> {
         match File::create(path) {
             Ok(file) => Ok(Self { path: path.into(), file: Ok(BufWriter::new(file)), latest: 0 }),
             Err(cause) => Err(Error::BusTrace { path: path.into(), cause }),

@@ -6,15 +6,13 @@ mod leakage;
 mod probe;
 pub(crate) mod tenants;
 
-use std::path::Path;
-
 use chacha20::ChaCha20Rng;
 use memward::scheme::Entry;
 use memward::{Memory, SparseRam, Stats};
 use memward_core::{Cycle, Cycles, Meter, Ready};
 use rand_core::SeedableRng;
 
-use self::bus_trace::BusTrace;
+pub(crate) use self::bus_trace::BusTrace;
 use self::core::Core;
 use self::leakage::Observer;
 use self::probe::Probe;
@@ -87,18 +85,13 @@ impl Lane {
     }
 
     /// Leaves all up to `instruction` out of the results, and writes what follows to `bus_trace`.
-    pub(crate) fn start_measuring(
-        &mut self,
-        instruction: u64,
-        bus_trace: Option<&Path>,
-    ) -> Result<(), Error> {
+    pub(crate) fn start_measuring(&mut self, instruction: u64, bus_trace: Option<BusTrace>) {
         self.core.run_to(instruction);
         let stats = self.memory.stats();
         let probe = self.memory.meter_mut();
         self.warm = Mark { slots: self.core.slots(), stats, bus_busy: probe.model.busy().bus };
         probe.observer.leakage = Leakage::default();
-        probe.bus_trace = bus_trace.map(BusTrace::create).transpose()?;
-        Ok(())
+        probe.bus_trace = bus_trace;
     }
 
     /// Runs to `instruction`, the last. Then takes the upper caches' `write_backs`, flushes, and

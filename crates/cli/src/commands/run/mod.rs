@@ -13,7 +13,7 @@ use memward_sim::sweep::Results;
 use memward_sim::{Comparison, Options, simulate, time_slice};
 
 use self::slicing::SlicingArgs;
-use crate::args::{JobsArgs, MachineArgs, SchemeArgs, TraceArgs, count};
+use crate::args::{JobsArgs, MachineArgs, SchemeArgs, TraceArgs, count, output_file};
 use crate::output::{self, Form, OutputArgs};
 use crate::progress::ProgressLine;
 use crate::report::ReportFile;
@@ -47,7 +47,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE.html")]
     report: Option<ReportFile>,
     /// Writes the bus traffic of one scheme on one trace as a Ramulator memory trace
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = output_file())]
     bus_trace: Option<PathBuf>,
     #[command(flatten)]
     jobs: JobsArgs,
