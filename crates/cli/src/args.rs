@@ -81,6 +81,15 @@ impl MachineArgs {
     pub(crate) fn load(&self, registry: &Registry) -> Result<Machine> {
         self.set.load(&self.machine, registry)
     }
+
+    /// Warns of each `--set` that is another scheme's, and so changes nothing under `schemes`.
+    pub(crate) fn warn_of_unused(&self, machine: &Machine, schemes: &[&Entry]) {
+        for key in self.set.assignments.iter().map(|(key, _)| key.trim()) {
+            if schemes.iter().all(|scheme| machine.resolve(scheme).get(key).is_none()) {
+                output::warn(format_args!("{key} changes nothing: none of these schemes has it"));
+            }
+        }
+    }
 }
 
 #[derive(Debug, clap::Args)]

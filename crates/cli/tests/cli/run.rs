@@ -130,3 +130,12 @@ fn the_table_shows_that_a_short_transfer_holds_the_bus_for_a_burst() {
         ["xom", "640", "B", "160", "B", "160", "-"]
     );
 }
+
+#[test]
+fn a_setting_of_no_scheme_that_runs_gets_a_warning() {
+    let set = ["--set=bonsai.tag=16", "--set=otp.stamp_bits=16", "--set=l2.size=4k"];
+    let output = memward(&[&["run", SHORT, "--scheme=sgx", "--baseline=otp"], &set[..]].concat());
+    assert!(output.status.success());
+    let warnings = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(warnings, "warning: bonsai.tag changes nothing: none of these schemes has it\n");
+}

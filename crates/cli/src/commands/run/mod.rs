@@ -87,6 +87,7 @@ pub(crate) fn run(args: Args, registry: &Registry) -> Result<ExitCode> {
         let show = move |progress| line.show(progress);
         keep(time_slice(&mut traces, &machine, &schemes, slicing, &options, show)?)?;
     } else {
+        args.machine.warn_of_unused(&machine, &[&schemes[..], &[options.baseline]].concat());
         for path in &args.traces {
             let mut trace = args.trace.open(path)?;
             keep(pool.install(|| {
