@@ -7,7 +7,7 @@ use clap::ValueHint;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use memward::Registry;
 use memward::scheme::Entry;
-use memward_sim::Machine;
+use memward_sim::{Machine, Resolved};
 use memward_trace::{Format, Options, Position, Trace};
 use parse_size::ByteSuffix;
 
@@ -82,10 +82,11 @@ impl MachineArgs {
         self.set.load(&self.machine, registry)
     }
 
-    /// Warns of each `--set` that is another scheme's, and so changes nothing under `schemes`.
-    pub(crate) fn warn_of_unused(&self, machine: &Machine, schemes: &[&Entry]) {
+    /// Warns of each `--set` that is another scheme's, and so in none of the `used` machines.
+    pub(crate) fn warn_of_unused(&self, used: impl Iterator<Item = Resolved>) {
+        let used: Vec<_> = used.collect();
         for key in self.set.assignments.iter().map(|(key, _)| key.trim()) {
-            if schemes.iter().all(|scheme| machine.resolve(scheme).get(key).is_none()) {
+            if used.iter().all(|machine| machine.get(key).is_none()) {
                 output::warn(format_args!("{key} changes nothing: none of these schemes has it"));
             }
         }

@@ -138,4 +138,7 @@ fn a_setting_of_no_scheme_that_runs_gets_a_warning() {
     assert!(output.status.success());
     let warnings = String::from_utf8(output.stderr).unwrap();
     assert_eq!(warnings, "warning: bonsai.tag changes nothing: none of these schemes has it\n");
+
+    let sliced = memward(&["run", SHORT, "--quantum=1k", "--set=xom.tag=8", "--set=l2.size=4k"]);
+    assert!(sliced.stderr.starts_with(b"warning: xom.tag changes nothing"), "{sliced:?}");
 }

@@ -80,14 +80,16 @@ pub(crate) fn run(args: Args, registry: &Registry) -> Result<ExitCode> {
         warnings.extend(comparison.warnings);
         anyhow::Ok(())
     };
+    let baseline = machine.resolve(options.baseline);
     if let Some(slicing) = slicing {
         let schemes = slicing::schemes(&args.schemes)?;
         let traces = args.traces.iter().map(|path| args.trace.open(path));
         let (mut traces, line) = (traces.collect::<Result<Vec<_>>>()?, ProgressLine::new("run"));
         let show = move |progress| line.show(progress);
         keep(time_slice(&mut traces, &machine, &schemes, slicing, &options, show)?)?;
+        args.machine.warn_of_unused(runs.iter().map(|run| run.machine.clone()).chain([baseline]));
     } else {
-        args.machine.warn_of_unused(&machine, &[&schemes[..], &[options.baseline]].concat());
+        args.machine.warn_of_unused(schemes.iter().map(|it| machine.resolve(it)).chain([baseline]));
         for path in &args.traces {
             let mut trace = args.trace.open(path)?;
             keep(pool.install(|| {
