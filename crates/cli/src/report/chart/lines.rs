@@ -120,5 +120,6 @@ fn without_outliers(panel: &Panel<Line>) -> Option<Panel<Line>> {
     let keep = |line: &Line| if peak(line) <= ordinary { line.clone() } else { Line::new() };
     let series: Vec<_> = panel.series.iter().map(keep).collect();
     let title = format!("{}, without the slowest", panel.title);
-    (series != panel.series).then_some(Panel { title, series })
+    let kept = series.iter().filter(|line| !line.is_empty()).count();
+    (2..series.len()).contains(&kept).then_some(Panel { title, series })
 }
