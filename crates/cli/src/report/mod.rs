@@ -18,7 +18,6 @@ use memward_sim::sweep::Results;
 use self::figures::Figures;
 pub(crate) use self::numbers::print;
 use crate::output;
-use crate::table::printable;
 
 /// Where a report goes. Its name ends in `.html`, so that a slip cannot overwrite a trace.
 #[derive(Clone, Debug)]
@@ -45,7 +44,7 @@ impl ReportFile {
         write(&self.0, &page::render(results, &grids, &figures, settings).into_string())?;
         let written =
             format!("{}, with SVG and CSV files in {}", self.0.display(), folder.display());
-        eprintln!("wrote {}", printable(&written));
+        output::note(format_args!("wrote {written}"));
         Ok(())
     }
 

@@ -97,7 +97,9 @@ impl<'de, T: Deserialize<'de> + for<'a> From<&'a str>> Visitor<'de> for ListVisi
 
 fn count<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
     let value = Value::deserialize(deserializer)?;
-    parse_size::parse_size(toml_file::typed(&value).trim()).map(Some).map_err(|_| {
+    // `1B`, meant as a billion, would otherwise be one byte.
+    let units = parse_size::Config::new().with_byte_suffix(parse_size::ByteSuffix::Deny);
+    units.parse_size(toml_file::typed(&value).trim()).map(Some).map_err(|_| {
         D::Error::custom(format_args!("{value} is not a count such as 500000 or \"200M\""))
     })
 }
