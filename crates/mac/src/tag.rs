@@ -109,6 +109,8 @@ mod tests {
             }
             // Equal changes to both ends must not cancel.
             assert!(!len.matches(&tag.map(|byte| !byte), stored));
+            // Nor equal changes to two tags.
+            assert!(!len.all_match(&[tag.map(|byte| !byte); 2], &stored.repeat(2)));
         }
     }
 

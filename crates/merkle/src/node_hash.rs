@@ -138,3 +138,22 @@ impl fmt::Debug for NodeHash {
         f.debug_struct("NodeHash").finish_non_exhaustive()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_bit_of_a_digest_counts_and_no_two_cancel() {
+        for bytes in [[0; 32], [0xff; 32]] {
+            assert_eq!(Digest::from_bytes(&bytes), Digest::from_bytes(&bytes));
+            for bit in 0..256 {
+                let mut other = bytes;
+                for byte in [bit / 8, (bit / 8 + 16) % 32] {
+                    other[byte] ^= 1 << (bit % 8);
+                    assert_ne!(Digest::from_bytes(&other), Digest::from_bytes(&bytes));
+                }
+            }
+        }
+    }
+}

@@ -2,10 +2,10 @@
 
 use std::error::Error as _;
 
-use memward::scheme::{Detection, Kind};
+use memward::scheme::*;
 use memward::schemes::*;
 use memward::{Config, Error, Memory, Registry, SetupError, SparseRam, Tampering};
-use memward_core::{Arrival, Cache, Geometry, Key, Keys, Layout, Line, Link};
+use memward_core::{Key, Link};
 use memward_loghash::{LogChecker, LogShape};
 use memward_merkle::{HashFunction, HashTree, HashTreeShape};
 
@@ -101,6 +101,40 @@ fn a_failure_in_the_middle_of_an_update_stops_the_memory() {
     assert_eq!(memory.write(0, &[7; 4096]), Err(Error::Backend(Refused(0))));
     assert!(memory.is_stopped());
     assert_eq!(memory.read(0, &mut [0]), Err(Error::Stopped));
+}
+
+#[test]
+fn so_does_a_counter_that_runs_out() {
+    static SPENT: Entry = Entry::new("spent", "Has no version left", &|_: &mut Setup| Ok(Spent));
+    struct Spent;
+
+    impl<T: Time> Scheme<T> for Spent {
+        fn fetch(
+            &mut self,
+            _: &mut Bus<T>,
+            _: &mut Cache,
+            _: Line,
+            _: &mut [u8],
+            at: T,
+        ) -> Result<Fetched<T>, Fault> {
+            Ok(Fetched::new(Ready::at(at)))
+        }
+
+        fn evict(
+            &mut self,
+            _: &mut Bus<T>,
+            _: &mut Cache,
+            _: Line,
+            _: Slot,
+            _: T,
+        ) -> Result<(), Fault> {
+            Err(Fault::Exhausted)
+        }
+    }
+
+    let mut memory = sparse(&config(&SPENT, 64).cache(0));
+    assert_eq!(memory.write(0, b"x"), Err(Error::Exhausted));
+    assert_eq!(memory.read(0, &mut [0]), Err(Error::Exhausted));
 }
 
 #[test]
