@@ -91,7 +91,7 @@ fn narrow() -> Vec<(Config, &'static str)> {
     let configs = [
         stamps(&OTP),
         stamps(&OTP_LHASH),
-        (bonsai.clone().counter_cache(0), "node_overflows"),
+        (bonsai.clone().counter_cache(0).batch(2), "node_overflows"),
         (bonsai.set("counters.aged", true), "overflows"),
         (config(&VAULT, SIZE), "overflows"),
     ];
