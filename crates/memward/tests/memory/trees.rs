@@ -29,6 +29,26 @@ fn a_cache_of_any_size_makes_progress_under_a_deep_tree() {
 }
 
 #[test]
+fn an_overflow_tags_again_the_children_that_are_cached_and_clean() {
+    let config = Config::new(256).set("bonsai.arity", 2).set("bonsai.minor_bits", 2);
+    let mut memory = sparse(&config.cache(0));
+    memory.write(128, &[7]).and_then(|()| memory.flush()).unwrap();
+    memory.read(128, &mut [0]).unwrap();
+    (0..4).for_each(|_| memory.write(0, &[1]).and_then(|()| memory.flush()).unwrap());
+    assert_eq!(memory.stats().event("node_overflows"), 1);
+    memory.verify().unwrap();
+}
+
+#[test]
+fn a_tree_gives_more_versions_at_once_than_it_made_room_for() {
+    let mut rig = Rig::new(CounterLevel::split(4, 7));
+    let written = rig.write().unwrap();
+    let lines = [1, 0, 3].map(Line);
+    let versions = rig.tree.versions(&mut rig.link.bus(), &mut rig.cache, &lines, ()).unwrap();
+    assert_eq!(versions, [Version::UNWRITTEN, written, Version::UNWRITTEN]);
+}
+
+#[test]
 fn no_stored_digest_is_short_enough_to_collide() {
     let functions = [HashFunction::Aes, HashFunction::Blake3, HashFunction::Sha256];
     assert_eq!(functions.map(HashFunction::digest_len), [16, 16, 32]);
