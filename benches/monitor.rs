@@ -1,7 +1,7 @@
 //! The operations of TrustVisor's Tables 2 and 3.
 
 use std::hint::black_box;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use getrandom::SysRng;
