@@ -5,14 +5,14 @@ const HOST_LINE: usize = memward_core::AlignedBytes::ALIGNMENT;
 /// Starts loading `items` into the host's cache.
 #[inline]
 pub(crate) fn prefetch<T>(items: &[T]) {
-    let (Some(first), Some(last)) = (items.first(), items.last()) else { return };
-    hint(first);
-    hint(last);
-    // Within a page, the hardware's own prefetcher is slow to start; past it, it has started.
-    let mut offset = HOST_LINE;
-    while offset + HOST_LINE < size_of_val(items).min(4096) {
-        hint(&items[offset / size_of::<T>()]);
-        offset += HOST_LINE;
+    // Past a page, the hardware's own prefetcher has started.
+    let items = &items[..items.len().min(4096 / size_of::<T>())];
+    // Each line of the host once: a second hint takes the place of another line's.
+    let mut index = 0;
+    while let Some(item) = items.get(index) {
+        hint(item);
+        let rest_of_line = HOST_LINE - core::ptr::from_ref(item).addr() % HOST_LINE;
+        index += rest_of_line.div_ceil(size_of::<T>());
     }
 }
 

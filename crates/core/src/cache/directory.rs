@@ -155,6 +155,18 @@ impl Directory {
         }
     }
 
+    /// How many of the `count` keys from `first` on are absent, before one that is present.
+    #[inline]
+    pub(super) fn absent(&self, first: u64, count: usize) -> usize {
+        let is_present = |i: &usize| self.find(first + *i as u64).is_some();
+        let set = self.set_of(first);
+        let Some(prints) = self.prints.get(set..set + count).filter(|_| self.words == 1) else {
+            return (0..count).find(is_present).unwrap_or(count);
+        };
+        let print = self.print(first);
+        (0..count).filter(|&i| candidates(prints[i], print) != 0).find(is_present).unwrap_or(count)
+    }
+
     /// Notes a use of `slot`.
     #[inline]
     pub fn touch(&mut self, slot: Slot) {
@@ -185,7 +197,7 @@ impl Directory {
     pub fn fill(&mut self, slot: Slot, key: u64) {
         let set = self.set_of(key);
         let way = slot.0 - set * self.geometry.ways;
-        self.prints.as_flattened_mut()[set * self.words * 8 + way] = print(key);
+        self.prints.as_flattened_mut()[set * self.words * 8 + way] = self.print(key);
         self.keys[slot.0] = key;
         self.renew(slot);
     }
@@ -222,10 +234,7 @@ impl Directory {
     /// Looks for `key` among the eight slots from `first` on, which have `prints`.
     #[inline(always)]
     fn search(&self, prints: [u8; 8], first: usize, key: u64) -> Option<Slot> {
-        const ONES: u64 = u64::from_le_bytes([1; 8]);
-        let differences = u64::from_le_bytes(prints) ^ (u64::from(print(key)) * ONES);
-        // A high bit in each byte that matches, and perhaps in some that do not.
-        let mut candidates = differences.wrapping_sub(ONES) & !differences & (ONES << 7);
+        let mut candidates = candidates(prints, self.print(key));
         while candidates != 0 {
             let slot = first + candidates.trailing_zeros() as usize / 8;
             if self.keys.get(slot) == Some(&key) {
@@ -241,6 +250,13 @@ impl Directory {
         let firsts = (set * self.geometry.ways..).step_by(8);
         let prints = &self.prints[set * self.words..][..self.words];
         prints.iter().zip(firsts).find_map(|(&prints, first)| self.search(prints, first, key))
+    }
+
+    /// Neighbouring keys have the same print, and differ in their sets.
+    #[inline]
+    fn print(&self, key: u64) -> u8 {
+        ((key >> self.geometry.sets.trailing_zeros()).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56)
+            as u8
     }
 
     #[inline]
@@ -262,7 +278,10 @@ impl Directory {
     }
 }
 
-#[inline]
-fn print(key: u64) -> u8 {
-    (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8
+/// A high bit in each byte of `prints` that equals `print`, and perhaps in some that do not.
+#[inline(always)]
+fn candidates(prints: [u8; 8], print: u8) -> u64 {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let differences = u64::from_le_bytes(prints) ^ (u64::from(print) * ONES);
+    differences.wrapping_sub(ONES) & !differences & (ONES << 7)
 }

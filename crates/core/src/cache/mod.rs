@@ -91,6 +91,13 @@ impl Cache {
         }
     }
 
+    /// How many of the `count` keys from `first` on are absent, before one that is present.
+    #[inline]
+    pub fn absent(&self, first: u64, count: usize) -> usize {
+        let queued = self.queued_keys().filter_map(|key| key.checked_sub(first));
+        queued.fold(self.directory.absent(first, count) as u64, u64::min) as usize
+    }
+
     /// The slot that holds `key`, noting the use.
     #[inline(always)]
     pub fn lookup(&mut self, key: u64) -> Option<Slot> {
@@ -309,6 +316,18 @@ mod tests {
             assert_eq!(cache.find(key), None);
         }
         assert!(cache.next_victim().is_none());
+    }
+
+    #[test]
+    fn absent_keys_are_counted_up_to_the_first_that_is_found() {
+        for (entries, ways) in [(0, 1), (16, 2), (64, 8), (32, 16)] {
+            let mut cache = Cache::new(Geometry::new("cache", entries, ways).unwrap(), 1, 0);
+            [3, 19, 35, 40, 41, 90].into_iter().for_each(|key| put(&mut cache, key, DIRTY));
+            for (first, count) in (0..100).flat_map(|first| (0..20).map(move |n| (first, n))) {
+                let absent = (first..).take(count).take_while(|&key| cache.find(key).is_none());
+                assert_eq!(cache.absent(first, count), absent.count());
+            }
+        }
     }
 
     #[test]

@@ -120,8 +120,7 @@ impl<T: Time> Engine<T> {
         let whole = len / self.line.bytes();
         // Batches end on multiples of their size, as the lines under one counter block do.
         let room = self.batch - (first.0 % self.batch as u64) as usize;
-        let lines = Run { first, count: whole.min(room) }.lines();
-        let count = lines.take_while(|line| self.cache.find(line.0).is_none()).count();
+        let count = self.cache.absent(first.0, whole.min(room));
         self.hits.lookups += count as u64;
         self.hits.misses += count as u64;
         (count > 0).then_some(Run { first, count })

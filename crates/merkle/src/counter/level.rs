@@ -55,9 +55,37 @@ impl CounterLevel {
 
     #[inline]
     pub(super) fn version(self, node: &[u8], place: usize) -> Version {
-        match self.minor(node, place) {
+        self.join(word(node, 0), self.minor(node, place))
+    }
+
+    /// The version at each of `places`, taking the node's words one at a time.
+    #[inline]
+    pub(super) fn versions(
+        self,
+        node: &[u8],
+        places: Range<usize>,
+    ) -> impl Iterator<Item = Version> {
+        let ((mut index, shift), major) = (self.position(places.start), word(node, 0));
+        let (mut rest, mut left) = (word(node, index) >> shift, u64::BITS - shift);
+        places.map(move |_| {
+            let mut minor = rest;
+            if left < self.bits {
+                index += 1;
+                minor |= word(node, index) << left;
+                (rest, left) =
+                    (word(node, index) >> (self.bits - left), left + u64::BITS - self.bits);
+            } else {
+                (rest, left) = (rest >> self.bits, left - self.bits);
+            }
+            self.join(major, minor & self.max())
+        })
+    }
+
+    #[inline]
+    fn join(self, major: u64, minor: u64) -> Version {
+        match minor {
             0 => Version::UNWRITTEN,
-            minor if self.split => Version::split(word(node, 0), minor as u32),
+            minor if self.split => Version::split(major, minor as u32),
             counter => Version::new(counter),
         }
     }
@@ -183,6 +211,8 @@ mod tests {
                 assert_eq!(level.increment(&mut node, run.clone()), fits);
                 let expected = |place| value(place) + u64::from(fits && run.contains(&place));
                 assert!((0..20).all(|place| level.minor(&node, place) == expected(place)));
+                let one_by_one = run.clone().map(|place| level.version(&node, place));
+                assert!(level.versions(&node, run.clone()).eq(one_by_one));
             }
         }
     }

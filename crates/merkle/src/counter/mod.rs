@@ -326,11 +326,15 @@ impl<T> Leaf<T> {
         self.format.version(cache.bytes(self.slot), self.place(line))
     }
 
-    /// [`version`](Self::version), for many lines.
+    /// The version of each line of `run`, which it covers and which is not empty.
     #[inline]
-    pub fn versions<'a>(&self, cache: &'a Cache) -> impl Fn(Line) -> Version + use<'a, T> {
-        let (format, node, first) = (self.format, cache.bytes(self.slot), self.lines.first);
-        move |line| format.version(node, (line.0 - first.0) as usize)
+    pub fn versions<'a>(
+        &self,
+        cache: &'a Cache,
+        run: Run,
+    ) -> impl Iterator<Item = Version> + use<'a, T> {
+        let first = self.place(run.first);
+        self.format.versions(cache.bytes(self.slot), first..first + run.count)
     }
 
     /// The lines that it covers from the start of `run` on.

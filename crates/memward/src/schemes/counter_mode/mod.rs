@@ -97,8 +97,9 @@ impl CounterMode {
     /// Adds the nonces of `run`, which `leaf` covers, to `self.nonces`.
     #[inline]
     fn list_nonces<T>(&mut self, leaf: &Leaf<T>, run: Run) {
-        let version = leaf.versions(&self.nodes);
-        self.nonces.extend(run.lines().map(|line| self.sealer.nonce(line, version(line))));
+        let versions = leaf.versions(&self.nodes, run).enumerate();
+        let line = |i| Line(run.first.0 + i as u64);
+        self.nonces.extend(versions.map(|(i, version)| self.sealer.nonce(line(i), version)));
     }
 
     /// Moves the lines of a renewed leaf to their new versions, except those in `written`.
