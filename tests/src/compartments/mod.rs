@@ -1,7 +1,7 @@
 //! Tenants under an arbitrary OS: the model checker's world, on runs too long for it.
 
-// The model checker must be among the crate's own tests, which cannot depend on this package.
-#[path = "../../crates/compartment/src/tests/world.rs"]
+// A link to the crate's own file: its model checker cannot depend on this package, and a `#[path]`
+// out of this package would not survive `cargo package`.
 mod world;
 
 use memward_compartment::Scheme;
