@@ -26,7 +26,12 @@
 //! libfuzzer_sys::fuzz_target!(|script: Script| script.assert(&my_crate::MY_SCHEME));
 //! ```
 //!
-//! [`Threat::measure`] gives a row of the detection matrix, and [`check_backend`] tests a backend.
+//! [`AttackKind::measure`] gives a row of the detection matrix, and [`check_backend`] tests a
+//! backend.
+//!
+//! # Hazards
+//! The oracle judges integrity only: a scheme that passes may still give away its data. It catches
+//! a panic of the scheme, so the panic hook runs, and under `panic = "abort"` no script is printed.
 
 #![forbid(unsafe_code)]
 
@@ -37,6 +42,6 @@ mod script;
 
 pub use arbitrary;
 pub use conformance::{Nonconformance, check_backend};
-pub use matrix::{Row, Threat};
+pub use matrix::{AttackKind, Row};
 pub use oracle::{Failure, Outcome, Violation};
 pub use script::{Attack, Operation, ParseError, Script, Span, Step, Target};

@@ -4,7 +4,7 @@ use memward::backend::Recorder;
 use memward::scheme::Detection::{self, AtCheck, Caught, Missed};
 use memward::scheme::{Entry, Secrecy};
 use memward::{Config, Memory, Ram, Registry};
-use memward_attack::Threat;
+use memward_attack::AttackKind;
 
 const TRIALS: u64 = 16;
 
@@ -46,16 +46,16 @@ fn the_schemes_claim_what_the_table_says() {
 fn each_attack_fares_no_better_and_no_worse_than_claimed() {
     for scheme in Registry::builtin().entries() {
         let mut harmless = 0;
-        for threat in Threat::ALL {
-            let row = threat.measure(scheme, TRIALS, 1).unwrap();
+        for attack in AttackKind::ALL {
+            let row = attack.measure(scheme, TRIALS, 1).unwrap();
+            let claim = row.claimed();
             if let Some(failure) = row.failure {
                 panic!("{}", failure.shrink());
             }
-            let claim = threat.claim(scheme.protection());
             assert_eq!(row.measured(), claim, "{row:?}");
             harmless += claim.map_or(0, |_| row.harmless);
         }
-        assert!(harmless < TRIALS * Threat::ALL.len() as u64 / 4, "{scheme:?}");
+        assert!(harmless < TRIALS * AttackKind::ALL.len() as u64 / 4, "{scheme:?}");
     }
 }
 

@@ -5,15 +5,28 @@ mod planner;
 use core::fmt;
 
 use memward::ConfigError;
-use memward::scheme::{Detection, Entry, Protection};
+use memward::scheme::{Detection, Entry};
 
 use crate::{Failure, Outcome};
 use planner::Planner;
 
-/// A kind of attack that the matrix has a row for.
+/// A kind of attack that the matrix has a row for. Each trial makes one [`Attack`](crate::Attack)
+/// of that kind.
+///
+/// ```
+/// use memward::schemes::{BONSAI, XOM};
+/// use memward_attack::AttackKind;
+///
+/// let (trials, seed) = (10, 0);
+/// assert_eq!(AttackKind::Rollback.measure(&BONSAI, trials, seed)?.detected, trials);
+///
+/// let row = AttackKind::Rollback.measure(&XOM, trials, seed)?;
+/// assert!(row.missed > 0 && !row.contradicts_claims());
+/// # Ok::<(), memward::ConfigError>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub enum Threat {
+pub enum AttackKind {
     /// Flip a bit of a written line or of any kind of metadata.
     Spoof,
     /// Move a written line with its own metadata, or a written block of metadata, onto another.
@@ -34,18 +47,18 @@ pub enum Threat {
     Fail,
 }
 
-/// How a scheme fared against a threat.
+/// How a scheme fared against one kind of attack.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Row {
     /// The scheme.
     pub scheme: &'static Entry,
     /// The attack.
-    pub threat: Threat,
+    pub attack: AttackKind,
     /// Trials with an integrity error, at the latest in the full check that ends each.
     pub detected: u64,
     /// Those of the detected trials in which wrong data was handed out first.
-    pub late: u64,
+    pub detected_after_wrong_data: u64,
     /// Trials with wrong data and no integrity error.
     pub missed: u64,
     /// Trials with neither.
@@ -57,7 +70,7 @@ pub struct Row {
     total_delay: u64,
 }
 
-impl Threat {
+impl AttackKind {
     /// In the order of reports.
     pub const ALL: &[Self] = &[
         Self::Spoof,
@@ -86,17 +99,8 @@ impl Threat {
         }
     }
 
-    /// What `protection` promises against it, or nothing if it is not tampering.
-    pub const fn claim(self, protection: Protection) -> Option<Detection> {
-        match self {
-            Self::Spoof | Self::Splice | Self::Tear | Self::Garble => Some(protection.forgery),
-            Self::Replay | Self::Rollback | Self::Drop | Self::Zero => Some(protection.replay),
-            Self::Fail => None,
-        }
-    }
-
     /// Tries the attack `trials` times on `scheme` with its default settings, each time on a
-    /// fresh memory. Equal seeds give equal rows.
+    /// fresh memory. Within one release, equal seeds give equal rows.
     ///
     /// # Errors
     /// If the scheme accepts no small memory.
@@ -109,9 +113,9 @@ impl Threat {
         let mut planner = Planner::new(scheme, seed)?;
         let mut row = Row {
             scheme,
-            threat: self,
+            attack: self,
             detected: 0,
-            late: 0,
+            detected_after_wrong_data: 0,
             missed: 0,
             harmless: 0,
             max_delay: None,
@@ -131,7 +135,7 @@ impl Threat {
     }
 }
 
-impl fmt::Display for Threat {
+impl fmt::Display for AttackKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
     }
@@ -147,18 +151,29 @@ impl Row {
     pub fn measured(&self) -> Option<Detection> {
         match self {
             Self { missed: 1.., .. } => Some(Detection::Missed),
-            Self { late: 1.., .. } => Some(Detection::AtCheck),
+            Self { detected_after_wrong_data: 1.., .. } => Some(Detection::AtCheck),
             Self { detected: 1.., .. } => Some(Detection::Caught),
             _ => None,
         }
     }
 
+    /// What the scheme promises against the attack, or nothing if that is not tampering.
+    pub fn claimed(&self) -> Option<Detection> {
+        use AttackKind::*;
+        let claims = self.scheme.protection();
+        match self.attack {
+            Spoof | Splice | Tear | Garble => Some(claims.forgery),
+            Replay | Rollback | Drop | Zero => Some(claims.replay),
+            Fail => None,
+        }
+    }
+
     /// Whether a trial showed less protection than the scheme claims, or failed in another way.
     pub fn contradicts_claims(&self) -> bool {
-        let weaker = match self.threat.claim(self.scheme.protection()) {
+        let weaker = match self.claimed() {
             Some(Detection::Missed) => false,
             Some(Detection::AtCheck) => self.missed > 0,
-            _ => self.missed + self.late > 0,
+            _ => self.missed + self.detected_after_wrong_data > 0,
         };
         weaker || self.failure.is_some()
     }
@@ -172,7 +187,7 @@ impl Row {
         let wrong = outcome.wrong_reads > 0;
         if outcome.detected {
             self.detected += 1;
-            self.late += u64::from(wrong);
+            self.detected_after_wrong_data += u64::from(wrong);
             self.total_delay += outcome.delay;
             self.max_delay = self.max_delay.max(Some(outcome.delay));
         } else if wrong {

@@ -8,7 +8,7 @@ use memward::rand_core::{Rng, SeedableRng};
 use memward::scheme::{Entry, Kind, Layout};
 
 use crate::script::Shape;
-use crate::{Attack, Operation, Script, Span, Step, Target, Threat};
+use crate::{Attack, AttackKind, Operation, Script, Span, Step, Target};
 
 /// The size of a trial's memory.
 const SIZE: u32 = 64 << 10;
@@ -34,14 +34,14 @@ impl Planner {
         Ok(Self { shape, layout, random: ChaCha8Rng::seed_from_u64(seed), base: 0 })
     }
 
-    pub(super) fn trial(&mut self, threat: Threat) -> Script {
+    pub(super) fn trial(&mut self, kind: AttackKind) -> Script {
         self.base = u32::from(self.pick(0..(SIZE / WORKING_SET) as u16)) * WORKING_SET;
         let fill = Operation::Write { span: Span { offset: self.base, len: WORKING_SET }, fill: 1 };
         let mut steps = vec![fill.into(), Operation::ClearCaches.into()];
         let update = [Operation::Write { span: self.line(), fill: 2 }, Operation::ClearCaches];
-        let (attack, update) = ([self.attack(threat).into()], update.map(Step::from));
-        match threat {
-            Threat::Drop | Threat::Tear | Threat::Fail => {
+        let (attack, update) = ([self.attack(kind).into()], update.map(Step::from));
+        match kind {
+            AttackKind::Drop | AttackKind::Tear | AttackKind::Fail => {
                 steps.extend(attack.into_iter().chain(update))
             }
             _ => steps.extend(update.into_iter().chain(attack)),
@@ -57,7 +57,7 @@ impl Planner {
         Script { shape: Shape { key, local, ..self.shape.clone() }, steps }
     }
 
-    fn attack(&mut self, threat: Threat) -> Attack {
+    fn attack(&mut self, kind: AttackKind) -> Attack {
         // The update of one line, which ends just before the attack, takes two steps.
         let age = 2;
         let regions = self.layout.regions();
@@ -69,18 +69,18 @@ impl Planner {
         let write = self.pick(0..count.min(3));
         let region = self.choose([lines, lines, any]);
         let latest = |region| Target::Written { region, rank: 0 };
-        match threat {
-            Threat::Spoof => {
+        match kind {
+            AttackKind::Spoof => {
                 let target = Target::Written { region: any, rank: self.pick(0..256) };
                 Attack::Flip { target, bit: self.pick(0..u16::MAX) }
             }
-            Threat::Splice => Attack::Splice {
+            AttackKind::Splice => Attack::Splice {
                 target: latest(region),
                 onto: self.pick(1..64),
                 with: u8::MAX,
                 exchange: self.choose([false, true]),
             },
-            Threat::Replay => {
+            AttackKind::Replay => {
                 let some = self.random.next_u64();
                 Attack::Replay {
                     target: latest(region),
@@ -88,12 +88,12 @@ impl Planner {
                     others: self.choose([u64::MAX, 0, some]),
                 }
             }
-            Threat::Rollback => Attack::Rollback { age: self.choose([age, age, u16::MAX]) },
-            Threat::Drop => match self.choose([false, true]) {
+            AttackKind::Rollback => Attack::Rollback { age: self.choose([age, age, u16::MAX]) },
+            AttackKind::Drop => match self.choose([false, true]) {
                 true => Attack::Drop { skip: 0, writes: u16::MAX },
                 false => Attack::Drop { skip: write, writes: 1 },
             },
-            Threat::Zero => {
+            AttackKind::Zero => {
                 let whole = Target::Item { region: any, index: 0 };
                 let (target, items, with) = self.choose([
                     (latest(any), 1, 0),
@@ -103,11 +103,11 @@ impl Planner {
                 Attack::Zero { target, items, with }
             }
             // An odd length is never a whole number of items, so this drops no write outright.
-            Threat::Tear => Attack::Tear { skip: write, kept: self.pick(0..32) | 1 },
-            Threat::Garble => {
+            AttackKind::Tear => Attack::Tear { skip: write, kept: self.pick(0..32) | 1 },
+            AttackKind::Garble => {
                 Attack::Garble { skip: self.pick(0..16), byte: self.pick(0..u16::MAX) }
             }
-            Threat::Fail => Attack::Fail { skip: self.pick(0..16), kept: self.pick(0..64) },
+            AttackKind::Fail => Attack::Fail { skip: self.pick(0..16), kept: self.pick(0..64) },
         }
     }
 

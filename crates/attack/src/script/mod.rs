@@ -28,7 +28,22 @@ const SEEDED_BYTES: usize = 640;
 /// that parses back.
 ///
 /// A generated script has a budget of backend traffic. It skips to its final check when half of
-/// that is spent, and ends when all is.
+/// that is spent, and ends when all is. The default script has no budget and no steps, on 16 KiB
+/// with a cache of 4 KiB.
+///
+/// ```
+/// use memward::schemes::BONSAI;
+/// use memward_attack::{Attack, Operation, Script, Span};
+///
+/// let script = Script::default().with_steps([
+///     Operation::Write { span: Span { offset: 0, len: 64 }, fill: 1 }.into(),
+///     Operation::ClearCaches.into(),
+///     Attack::Rollback { age: 2 }.into(),
+/// ]);
+/// assert!(script.to_string().ends_with("write 0 64 1\nclear_caches\nrollback 2\n"));
+/// assert!(script.run(&BONSAI)?.detected);
+/// # Ok::<(), Box<memward_attack::Failure>>(())
+/// ```
 #[derive(Clone, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Script {
@@ -38,6 +53,9 @@ pub struct Script {
 
 impl Script {
     /// A random script. Caches are tiny or absent and counters narrow, more often than not.
+    ///
+    /// A later release may make another script of the same seed, as of the same bytes of a fuzzer.
+    /// Only the text keeps its meaning.
     pub fn seeded(seed: u64) -> Self {
         let mut bytes = [0; SEEDED_BYTES];
         ChaCha8Rng::seed_from_u64(seed).fill_bytes(&mut bytes);

@@ -1,8 +1,11 @@
 //! What the program and the adversary can do. Every value is valid for every memory: numbers that
 //! are too large wrap around.
+//!
+//! The fields of a variant are the arguments of its line in the text format, which is fixed. So
+//! users can write the variants out, and anything new is a new variant.
 
 /// One step of a [`Script`](crate::Script).
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Step {
     /// The program's.
@@ -12,7 +15,7 @@ pub enum Step {
 }
 
 /// A call of the program's to its [`Memory`](memward::Memory).
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Operation {
     /// Reads.
@@ -49,7 +52,7 @@ pub enum Operation {
 /// index in other regions of as many items, such as a line's tag and stamp: bit *n* takes the
 /// *n*-th of them along. The attacks with a `skip` wait for a later backend call, and let that
 /// many pass first. Only the latest of those is in force.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the fields are described above and with their variants")]
 pub enum Attack {
@@ -77,7 +80,7 @@ pub enum Attack {
 }
 
 /// Consecutive bytes of the protected memory. They are cut short at its end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Span {
     /// The first byte.
     pub offset: u32,
@@ -87,7 +90,7 @@ pub struct Span {
 
 /// An item of the backend: a line, a tag, a counter block, a tree node or any other that the
 /// scheme's [`Layout`](memward::scheme::Layout) has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Target {
     /// One that was seen being written on the bus.

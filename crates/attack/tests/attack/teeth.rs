@@ -1,7 +1,7 @@
 use memward::scheme::Detection::{AtCheck, Caught, Missed};
 use memward::scheme::Entry;
 use memward::{SparseRam, schemes};
-use memward_attack::{Failure, Script, Threat, Violation};
+use memward_attack::{AttackKind, Failure, Script, Violation};
 
 use crate::flawed::*;
 
@@ -18,9 +18,9 @@ fn find(scheme: &'static Entry) -> Failure {
 fn sound_schemes_pass() {
     for scheme in [flawed::<SOUND>(Caught), flawed::<DEFERS>(AtCheck)] {
         (0..150).for_each(|seed| Script::seeded(seed).assert(scheme));
-        for threat in Threat::ALL {
-            let row = threat.measure(scheme, 10, 0).unwrap();
-            assert_eq!(row.measured(), threat.claim(scheme.protection()), "{threat}");
+        for attack in AttackKind::ALL {
+            let row = attack.measure(scheme, 10, 0).unwrap();
+            assert_eq!(row.measured(), row.claimed(), "{attack}");
             assert!(!row.contradicts_claims());
         }
     }
@@ -73,11 +73,14 @@ fn a_panic_is_reported_with_a_short_script() {
 #[test]
 fn only_the_rows_of_a_flaw_contradict_the_claims() {
     let contradicted = |scheme| {
-        let rows = Threat::ALL.iter().map(|threat| threat.measure(scheme, 10, 0).unwrap());
-        rows.filter(|row| row.contradicts_claims()).map(|row| row.threat).collect::<Vec<_>>()
+        let rows = AttackKind::ALL.iter().map(|attack| attack.measure(scheme, 10, 0).unwrap());
+        rows.filter(|row| row.contradicts_claims()).map(|row| row.attack).collect::<Vec<_>>()
     };
-    assert_eq!(contradicted(flawed::<TRUSTS_ZEROS>(Caught)), [Threat::Rollback, Threat::Zero]);
-    assert_eq!(contradicted(flawed::<DEFERS>(Caught)), Threat::ALL[..8]);
+    assert_eq!(
+        contradicted(flawed::<TRUSTS_ZEROS>(Caught)),
+        [AttackKind::Rollback, AttackKind::Zero]
+    );
+    assert_eq!(contradicted(flawed::<DEFERS>(Caught)), AttackKind::ALL[..8]);
 }
 
 #[test]

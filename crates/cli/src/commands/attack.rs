@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use indicatif::ProgressBar;
 use memward::Registry;
 use memward::scheme::Detection;
-use memward_attack::{Row, Threat};
+use memward_attack::{AttackKind, Row};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -43,12 +43,12 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, registry: &Registry) -> Result<ExitCode> {
     let schemes = args.schemes.entries(registry)?;
     let cells: Vec<_> = (schemes.iter())
-        .flat_map(|&scheme| Threat::ALL.iter().map(move |&threat| (scheme, threat)))
+        .flat_map(|&scheme| AttackKind::ALL.iter().map(move |&attack| (scheme, attack)))
         .collect();
     let progress = ProgressBar::new(cells.len() as u64);
     let rows = args.jobs.pool()?.install(|| {
         (cells.par_iter())
-            .map(|(scheme, threat)| threat.measure(scheme, args.trials, args.seed))
+            .map(|(scheme, attack)| attack.measure(scheme, args.trials, args.seed))
             .inspect(|_| progress.inc(1))
             .collect::<Result<Vec<_>, _>>()
     });
@@ -84,16 +84,16 @@ impl Results {
         let text = |detection: Option<Detection>| detection.as_ref().map(ToString::to_string);
         Self {
             scheme: row.scheme.name(),
-            attack: row.threat.name(),
+            attack: row.attack.name(),
             trials: row.trials(),
             detected: row.detected,
             missed: row.missed,
             harmless: row.harmless,
-            detected_after_wrong_data: row.late,
+            detected_after_wrong_data: row.detected_after_wrong_data,
             mean_delay: row.mean_delay(),
             max_delay: row.max_delay,
             measured: text(row.measured()),
-            claimed: text(row.threat.claim(row.scheme.protection())),
+            claimed: text(row.claimed()),
             contradicts_claims: row.contradicts_claims(),
         }
     }
@@ -123,7 +123,7 @@ fn table(results: &[Results]) -> Table {
 fn check_claims(rows: &[Row]) -> Result<()> {
     let contradicted = || rows.iter().filter(|row| row.contradicts_claims());
     let names: Vec<_> =
-        contradicted().map(|row| format!("{} under {}", row.scheme.name(), row.threat)).collect();
+        contradicted().map(|row| format!("{} under {}", row.scheme.name(), row.attack)).collect();
     if !names.is_empty() {
         let example = contradicted().find_map(|row| row.failure.clone());
         let example = example.map(|failure| format!("\n{}", failure.shrink())).unwrap_or_default();
