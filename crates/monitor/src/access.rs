@@ -8,7 +8,7 @@ use crate::span::SpanMap;
 use crate::{Error, GuestAddress, Layout, ModuleId, Span};
 
 /// Names an application, from [`Monitor::add_app`](crate::Monitor::add_app).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AppId {
     serial: u64,
     span: Span,

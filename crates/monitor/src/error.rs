@@ -39,7 +39,7 @@ pub enum Error {
     #[error("{what} takes {len} bytes, and the most allowed is {limit}")]
     #[non_exhaustive]
     TooLong {
-        /// What is too long.
+        /// What is too long, in words for people.
         what: &'static str,
         /// Its length.
         len: u64,
@@ -82,6 +82,9 @@ pub enum Error {
     /// Two routines of a firmware have this name.
     #[error("two routines are named {0:?}")]
     DuplicateRoutine(&'static str),
+    /// A routine's name starts with `memward.`, as only those of built-in routines may.
+    #[error("the name {0:?} is reserved for a built-in routine")]
+    ReservedRoutine(&'static str),
     /// The memory's scheme, named here, does not both hide data and catch replay at once.
     #[error("the scheme {0} does not both keep data secret and catch replay when it is read")]
     WeakScheme(&'static str),
@@ -107,8 +110,14 @@ pub enum Rejection {
     #[error("this is not a well-formed {0}")]
     Malformed(Format),
     /// It has a version that this release does not read.
-    #[error("the {0} has version {1}, which this release does not read")]
-    Version(Format, u8),
+    #[error("the {format} has version {version}, which this release does not read")]
+    #[non_exhaustive]
+    Version {
+        /// What it is.
+        format: Format,
+        /// The version that it has.
+        version: u8,
+    },
     /// Its tag or signature is wrong: it was altered, or made under another key.
     #[error("the {0} was altered, or made under another key")]
     Forged(Format),

@@ -9,6 +9,9 @@ use crate::{Context, Digest, Error, Measurement, vault};
 /// The bytes that a routine takes in a public section.
 pub(crate) const INSTRUCTION_LEN: u64 = 32;
 
+/// How the names of built-in routines start, those of later releases too.
+const RESERVED: &str = "memward.";
+
 /// A named Rust function from a module's input to its output.
 ///
 /// A module's code is a list of the hashes of routines' names, and the monitor runs the routine
@@ -17,7 +20,11 @@ pub(crate) const INSTRUCTION_LEN: u64 = 32;
 ///
 /// # Hazard
 /// Nothing stops a Rust function from using statics or making system calls. A routine must keep
-/// its state in the secret section, and wipe the secrets that it copies out of there.
+/// its state in the secret section, and wipe the secrets that it copies out of there. Any
+/// module may name any routine of the firmware, which then runs with that module's identity.
+///
+/// A routine's panic unwinds through the monitor, and the modules that were running are never
+/// entered again.
 #[derive(Clone, Copy)]
 pub struct Routine {
     name: &'static str,
@@ -27,7 +34,8 @@ pub struct Routine {
 type Run = fn(&mut Context<'_>, &[u8]) -> Result<Vec<u8>, Error>;
 
 impl Routine {
-    /// The usual [return entry](crate::Image::return_entry): it passes the reply on as it is.
+    /// The usual [return entry](crate::Image::return_entry): it passes the reply on as it is. Every
+    /// firmware has it.
     pub const RESUME: Self = Self::new("memward.resume", |_, reply| Ok(reply.to_vec()));
 
     /// Names a function. Names that start with `memward.` are reserved.
@@ -62,8 +70,11 @@ impl Firmware {
     /// `routines`, so `build` must change when their behaviour does: a hash of the binary is best.
     ///
     /// # Errors
-    /// If two routines have one name.
+    /// If two routines have one name, or a name starts with `memward.`.
     pub fn new(build: impl AsRef<[u8]>, routines: &[Routine]) -> Result<Self, Error> {
+        if let Some(routine) = routines.iter().find(|routine| routine.name.starts_with(RESERVED)) {
+            return Err(Error::ReservedRoutine(routine.name));
+        }
         let mut table = BTreeMap::new();
         for &routine in [Routine::RESUME, vault::GET, vault::PUT].iter().chain(routines) {
             if table.insert(instruction(routine.name), routine).is_some() {

@@ -10,7 +10,7 @@ use crate::{GuestAddress, Layout, Measurement, Routine, Span};
 ///
 /// Its public section holds the constants first, then 32 bytes for each routine in the order in
 /// which they were added.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Image {
     constants: Vec<u8>,

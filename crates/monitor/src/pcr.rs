@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use crate::wire::Reader;
 use crate::{Digest, Measurement, Rejection};
 
-/// One of the eight registers (micro-PCRs) of a module.
+/// One of the eight registers (micro-PCRs) of a module. The stored formats fix their number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[expect(missing_docs, reason = "the registers after the first are all alike")]
 pub enum Pcr {

@@ -14,7 +14,7 @@ use crate::{Cause, Digest, Measurement, Nonce, PublicKey};
 /// What the monitor needs of a TPM and a measured launch. It is trusted completely.
 ///
 /// Nothing but the monitor may reach these methods, save [`identity`](Self::identity) and
-/// [`quote`](Self::quote).
+/// [`quote`](Self::quote). Any method that a later release adds will have a default.
 pub trait Platform {
     /// The attestation identity key, which verifiers must learn by a way that they trust.
     fn identity(&self) -> PublicKey;

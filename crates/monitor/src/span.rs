@@ -24,7 +24,7 @@ impl fmt::Display for GuestAddress {
 }
 
 /// Consecutive bytes of the address space.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span {
     /// The first byte.
     pub start: GuestAddress,

@@ -15,7 +15,7 @@ pub struct Verifier {
 }
 
 /// What a module is said to have done.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Invocation {
     entry: Digest,
     input: Digest,

@@ -67,7 +67,7 @@ impl<'a> Reader<'a> {
         let mut reader = Self { format, rest: bytes };
         ensure(reader.array()? == format.magic(), reader.malformed())?;
         let [version] = reader.array()?;
-        ensure(version == VERSION, Rejection::Version(format, version))?;
+        ensure(version == VERSION, Rejection::Version { format, version })?;
         Ok(reader)
     }
 

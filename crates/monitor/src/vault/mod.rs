@@ -14,6 +14,20 @@ use crate::{Context, Error, GuestAddress, Image, Measurement, ModuleId, Routine,
 /// An application registers [`Vault::image`] like any other module. The monitor needs a
 /// [disk](crate::Monitor::attach_disk), and each client a [return entry](Image::return_entry).
 ///
+/// ```
+/// use memward_monitor::{GuestAddress, Image, Routine, Vault};
+///
+/// /// Counts its calls, across restarts.
+/// const COUNT: Routine = Routine::new("count", |module, _input| {
+///     let vault = Vault::find(module, GuestAddress(0x2000))?;
+///     let count = vault.get(module)?.first().map_or(1, |count| count.saturating_add(1));
+///     vault.put(module, &[count])?;
+///     Ok(vec![count])
+/// });
+///
+/// let client = Image::new(0).entry(COUNT).return_entry(Routine::RESUME);
+/// ```
+///
 /// # Hazard
 /// - An application may register a module twice, and both own the one secret. A copy that is kept
 ///   in the secret section can go stale: get, change and put within one invocation, with no call to

@@ -29,8 +29,11 @@ fn a_firmware_is_measured_by_its_build_and_routines_and_none_can_be_replaced() {
     assert_eq!(measure("a", &[SCRIPTED, REVERSE]), measure("a", &[REVERSE, SCRIPTED]));
     assert_ne!(measure("a", &[SCRIPTED]), measure("b", &[SCRIPTED]));
     assert_ne!(measure("a", &[SCRIPTED]), measure("a", &[REVERSE]));
-    let impostor = Routine::new("memward.vault.get", |_, _| Ok(Vec::new()));
-    assert_fails!(Firmware::new("a", &[impostor]), Error::DuplicateRoutine(_));
+    assert_fails!(Firmware::new("a", &[SCRIPTED, SCRIPTED]), Error::DuplicateRoutine(_));
+    for name in ["memward.vault.get", "memward.of.a.later.release"] {
+        let impostor = Routine::new(name, |_, _| Ok(Vec::new()));
+        assert_fails!(Firmware::new("a", &[impostor]), Error::ReservedRoutine(_));
+    }
 }
 
 #[test]

@@ -137,11 +137,14 @@ fn a_corrupt_blob_is_refused_without_telling_anything_of_the_registers() {
     for corrupt in corruptions(&blob) {
         assert_fails!(
             unseal(&mut rig, &module, &corrupt, &module),
-            Rejection::Forged(_) | Rejection::Malformed(_) | Rejection::Version(..)
+            Rejection::Forged(_) | Rejection::Malformed(_) | Rejection::Version { .. }
         );
     }
     blob[4] = 2;
-    assert_eq!(unseal(&mut rig, &module, &blob, &module), Err(Rejection::Version(Format::Blob, 2)));
+    assert_fails!(
+        unseal(&mut rig, &module, &blob, &module),
+        Rejection::Version { format: Format::Blob, version: 2, .. }
+    );
 }
 
 const DATA: &[u8] = b"attack at dawn";
