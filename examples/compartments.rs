@@ -25,8 +25,8 @@ const SAVE_AREA: VirtualAddress = VirtualAddress(0x3000);
 const MAILBOX: VirtualAddress = VirtualAddress(0);
 const CONTEXT: Context = Context(VirtualAddress(0x1000));
 
-const A0: Register = Register::ALL[4];
-const S0: Register = Register::ALL[16];
+const A0: Register = Register::GENERAL[4];
+const S0: Register = Register::GENERAL[16];
 
 const BANK_BALANCE: u64 = 1_000_000_007;
 
@@ -206,7 +206,7 @@ fn steal_context(os: &mut Os<Ram>) -> Result {
     cpu.select_space(space)?;
     CONTEXT.save(cpu, S0)?;
     CONTEXT.save(cpu, A0)?;
-    Ok(cpu.flush()?)
+    Ok(cpu.clear_caches()?)
 }
 
 fn is_in_ram(os: &Os<Ram>, value: u64) -> bool {

@@ -34,7 +34,7 @@ pub enum Error<E> {
     ForgedRegister(Register),
     /// Some private register of the interrupted tenant has not been restored.
     #[error("the tenant's registers are not all as they were when it was interrupted")]
-    IncompleteFrame,
+    IncompleteContext,
     /// The operation needs a tenant that was interrupted in its compartment.
     #[error("the tenant was not interrupted in its compartment")]
     NotInterrupted,

@@ -15,7 +15,7 @@ pub struct Context(pub VirtualAddress);
 
 impl Context {
     /// The bytes that it takes.
-    pub const LEN: u64 = STRIDE * Register::ALL.len() as u64;
+    pub const LEN: u64 = STRIDE * Register::GENERAL.len() as u64;
 
     /// Where the saved form of a general register lies.
     pub fn saved(self, register: Register) -> VirtualAddress {
@@ -58,7 +58,7 @@ impl Context {
         processor: &mut Processor<B, M>,
         owner: XomId,
     ) -> Result<(), Error<B::Error>> {
-        Register::ALL.into_iter().try_for_each(|register| {
+        Register::GENERAL.into_iter().try_for_each(|register| {
             processor.ld(Register::SCRATCH, self.saved(register) + TAG)?;
             let tag = if processor.get(Register::SCRATCH)? == 0 { 0 } else { owner.tag() };
             processor.set(Register::SCRATCH, tag)?;

@@ -4,19 +4,23 @@
 //! could not.
 
 mod context;
+mod error;
 mod key_table;
 mod pager;
 mod scheduler;
+mod stats;
 
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 use memward::Backend;
-use memward::scheme::{Cycles, Meter, NoMeter, Time};
+use memward::scheme::{Meter, NoMeter};
 
 use crate::{Image, KeySlot, Processor, Space, VirtualAddress, XomId};
 pub use context::Context;
+pub use error::Error;
 pub use pager::{Frame, Pager, PagerError};
+pub use stats::{Cost, Stats};
 
 /// Processes, each a tenant with an address space in the NULL compartment beside its own.
 ///
@@ -50,49 +54,6 @@ impl Process {
     }
 }
 
-/// What an [`Os`] has done so far.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Stats {
-    /// Saving one process's registers and restoring those of the next, counted at each restore.
-    pub switches: Cost,
-    /// Each `xalloc`.
-    pub allocations: Cost,
-    /// Each `xinval` that took a register key from a live process.
-    pub invalidations: Cost,
-    /// Each `xrclm`, with the write-back of the cache.
-    pub reclaims: Cost,
-}
-
-/// How often something was done, and for how long in all.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Cost {
-    /// How often.
-    pub count: u64,
-    /// For how long. Zero without a meter.
-    pub cycles: Cycles,
-}
-
-/// Why a service of an [`Os`] failed. `E` is the error of the backend under the pager.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error<E> {
-    /// The processor refused, or its memory failed.
-    #[error(transparent)]
-    Processor(#[from] crate::Error<PagerError<E>>),
-    /// Every entry that would do belongs to a process that is interrupted in its compartment. Try
-    /// again once one has left it.
-    #[error("the key table is full of processes that are inside their compartments")]
-    MustWait,
-    /// The process has been killed, or is not of this OS.
-    #[error("there is no such process")]
-    NoSuchProcess,
-    /// The kernel's address space has no room for the [`Context`] of another process.
-    #[error("an address space of this size holds the contexts of no more processes")]
-    TooManyProcesses,
-}
-
 #[derive(Clone, Debug)]
 struct Task {
     image: Image,
@@ -118,7 +79,7 @@ enum Saved {
     Sealed,
 }
 
-#[expect(clippy::missing_errors_doc, reason = "given on the type")]
+#[expect(clippy::missing_errors_doc, reason = "most have only those given on the type")]
 impl<B: Backend, M: Meter> Os<B, M> {
     /// Boots on `processor`, which must be in kernel mode. It takes one address space.
     pub fn new(mut processor: Processor<Pager<B>, M>) -> Result<Self, Error<B::Error>> {
@@ -127,6 +88,10 @@ impl<B: Backend, M: Meter> Os<B, M> {
     }
 
     /// Loads `image` as a new process. It takes two address spaces.
+    ///
+    /// # Errors
+    /// [`Error::TooManyProcesses`], and those of [`create_space`](Processor::create_space) and
+    /// [`xalloc`](Processor::xalloc).
     pub fn spawn(&mut self, image: &Image) -> Result<Process, Error<B::Error>> {
         self.suspend()?;
         let (context, slot) = (self.free_context()?, self.make_room(image.compartment())?);
@@ -155,6 +120,10 @@ impl<B: Backend, M: Meter> Os<B, M> {
 
     /// Makes a process of the copy that `parent` has left in `child`. The two share their
     /// compartment key and their memory in the NULL compartment, and not their register keys.
+    ///
+    /// # Errors
+    /// [`Error::TooManyProcesses`], or [`SpaceUnavailable`](crate::Error::SpaceUnavailable) if
+    /// `child` is a process already.
     pub fn fork(&mut self, parent: Process, child: Space) -> Result<Process, Error<B::Error>> {
         self.suspend()?;
         let (parent, child) = (self.task(parent)?.clone(), Process(child));
@@ -170,6 +139,9 @@ impl<B: Backend, M: Meter> Os<B, M> {
 
     /// Gives `guest` the memory that `host` has in the NULL compartment, in place of its own.
     /// Neither the OS nor the backend is kept out of it.
+    ///
+    /// # Errors
+    /// [`HandlerRunning`](crate::Error::HandlerRunning) while `guest` is handling a signal.
     pub fn share(&mut self, host: Process, guest: Process) -> Result<(), Error<B::Error>> {
         self.suspend()?;
         let shared = self.task(host)?.public;
@@ -214,14 +186,9 @@ impl<B: Backend, M: Meter> Os<B, M> {
     ) -> Result<(), Error<B::Error>> {
         self.suspend()?;
         let [line, _] = self.processor.locate(process.space(), address)?;
-        self.processor.flush()?;
+        self.processor.clear_caches()?;
         let result = self.processor.backend_mut().page_out(line.at);
         result.map_err(|error| Error::Processor(memward::Error::Backend(error).into()))
-    }
-
-    /// What it has done so far.
-    pub fn stats(&self) -> Stats {
-        self.stats
     }
 
     /// The processor.
@@ -258,20 +225,5 @@ impl<B: Backend, M: Meter> Os<B, M> {
             self.processor.backend_mut().release(first.at..end);
         }
         Ok(())
-    }
-
-    /// Does `work`, and adds it `count` times, and its time once, to a cost.
-    fn charge<R>(
-        &mut self,
-        cost: fn(&mut Stats) -> &mut Cost,
-        count: u64,
-        work: impl FnOnce(&mut Processor<Pager<B>, M>) -> Result<R, crate::Error<PagerError<B::Error>>>,
-    ) -> Result<R, Error<B::Error>> {
-        let start = self.processor.now().cycle();
-        let result = work(&mut self.processor)?;
-        let cost = cost(&mut self.stats);
-        cost.count += count;
-        cost.cycles += self.processor.now().cycle() - start;
-        Ok(result)
     }
 }

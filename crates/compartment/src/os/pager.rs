@@ -78,7 +78,7 @@ struct Pool {
 
 impl<B: Backend> Pager<B> {
     /// A pager for a machine of `config` that uses `backend` as `frames` frames, and what is left
-    /// of it as swap.
+    /// of it as swap. The processor must be given the same `config`.
     ///
     /// # Errors
     /// If the configuration cannot be served, or `frames` is zero or more than fit.

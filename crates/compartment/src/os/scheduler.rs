@@ -6,7 +6,7 @@ use memward::scheme::Meter;
 use super::{Context, Error, Os, Process, Saved, context};
 use crate::{Mode, Register};
 
-#[expect(clippy::missing_errors_doc, reason = "given on the type")]
+#[expect(clippy::missing_errors_doc, reason = "most have only those given on the type")]
 impl<B: Backend, M: Meter> Os<B, M> {
     /// Runs `process` in its compartment: from where it was interrupted there, or by `xentr`.
     ///
@@ -32,7 +32,7 @@ impl<B: Backend, M: Meter> Os<B, M> {
             0,
             |processor| {
                 processor.select_space(kernel)?;
-                Register::ALL.into_iter().try_for_each(|register| match saved {
+                Register::GENERAL.into_iter().try_for_each(|register| match saved {
                     Saved::Sealed => context.save(processor, register),
                     _ => processor.sd(register, context.saved(register)),
                 })
@@ -45,6 +45,10 @@ impl<B: Backend, M: Meter> Os<B, M> {
     /// Starts the [handler](crate::Processor::handler) of `process`, which must be in its
     /// compartment and in no handler. The interrupted registers are copied to `context`, in its
     /// memory in the NULL compartment, and are restored from there after the handler's `xexit`.
+    ///
+    /// # Errors
+    /// [`NotInterrupted`](crate::Error::NotInterrupted) if it is outside its compartment, and
+    /// [`HandlerRunning`](crate::Error::HandlerRunning) if it is in a handler.
     pub fn signal(&mut self, process: Process, context: Context) -> Result<(), Error<B::Error>> {
         self.suspend()?;
         self.finish_signal(process)?;
@@ -95,7 +99,7 @@ impl<B: Backend, M: Meter> Os<B, M> {
             1,
             |processor| {
                 processor.select_space(kernel)?;
-                Register::ALL.into_iter().try_for_each(|register| match task.saved {
+                Register::GENERAL.into_iter().try_for_each(|register| match task.saved {
                     Saved::Nothing => processor.set(register, 0),
                     Saved::Plain => processor.ld(register, task.context.saved(register)),
                     Saved::Sealed => task.context.restore(processor, register),

@@ -54,7 +54,7 @@ fn xalloc_takes_400_000_cycles_and_xinval_one() {
 #[test]
 fn a_private_miss_is_usable_at_165_cycles_against_150() {
     let (mut cpu, tenant, id) = machine();
-    cpu.flush().and(cpu.return_to_user()).unwrap();
+    cpu.clear_caches().and(cpu.return_to_user()).unwrap();
     cpu.set_now(Cycle(1_000_000));
     assert_eq!(measure(&mut cpu, |cpu| cpu.ld(R[0], START).unwrap()).1, Cycles(1 + 150));
 

@@ -32,7 +32,7 @@ fn a_tenant_s_line_is_closed_to_others_on_a_hit_and_on_a_miss() {
     for _ in ["cached", "flushed"] {
         assert_eq!(rig.cpu.ld(R[5], START), Err(Error::ForeignLine(START)));
         assert_eq!(rig.cpu.sd(R[5], START), Err(Error::ForeignLine(START)));
-        rig.flush();
+        rig.clear_caches();
     }
     assert_eq!(word(&mut rig.resume(&tenant), START), Ok(10));
 }
@@ -43,7 +43,7 @@ fn a_line_is_bound_to_its_address_and_its_space() {
         let mut rig = Rig::new(&config().scheme(scheme));
         let (tenant, twin) = (rig.load(0, 0), rig.load(0, 0));
         rig.enter(&tenant).write(START + 64, b"another line").unwrap();
-        rig.flush();
+        rig.clear_caches();
         let (space, from) = if to_twin { (twin.space, START) } else { (tenant.space, START + 64) };
         rig.plant(tenant.space, START, &rig.stored(space, from));
         assert!(is_tampering(word(&mut rig.resume(&tenant), START)));
@@ -54,7 +54,7 @@ fn a_line_is_bound_to_its_address_and_its_space() {
 fn a_remapping_does_not_reach_lines_that_are_cached() {
     let (mut rig, tenant) = Rig::running(&config());
     rig.inside(&tenant).xsd(R[0], START + 64).unwrap();
-    rig.flush();
+    rig.clear_caches();
     assert_eq!(word(&mut rig.resume(&tenant), START + 64), Ok(10));
     rig.plant(tenant.space, START, &rig.stored(tenant.space, START + 64));
     assert!(is_tampering(word(&mut rig.inside(&tenant), START)));
@@ -66,7 +66,7 @@ fn only_the_default_scheme_catches_a_replay_and_hides_a_repeat() {
         let (mut rig, tenant) = Rig::running(&config().scheme(scheme));
         let stored = [R[0], R[1], R[0]].map(|register| {
             rig.inside(&tenant).xsd(register, START).unwrap();
-            rig.flush();
+            rig.clear_caches();
             rig.resume(&tenant);
             rig.stored(tenant.space, START)
         });
@@ -80,7 +80,7 @@ fn only_the_default_scheme_catches_a_replay_and_hides_a_repeat() {
 #[test]
 fn tampering_stops_the_whole_processor() {
     let (mut rig, tenant) = Rig::running(&config());
-    rig.flush();
+    rig.clear_caches();
     rig.adversary.flip(rig.cpu.locate(tenant.space, START).unwrap()[1].at, 1).unwrap();
     let mut inside = rig.resume(&tenant);
     assert!(is_tampering(inside.xld(R[2], START)));
@@ -93,7 +93,7 @@ fn two_boots_of_one_image_share_no_pad() {
     let [first, second] = [1, 2].map(|seed| {
         let mut rig = Rig::booted(&config(), seed);
         let tenant = rig.load(0, 0);
-        rig.flush();
+        rig.clear_caches();
         rig.stored(tenant.space, START)
     });
     assert_ne!(first[0], second[0]);
@@ -107,7 +107,7 @@ fn a_child_has_its_parent_s_memory_under_pads_of_its_own() {
         let mut inside = rig.resume(&parent);
         inside.xsd(R[0], far).and(inside.copy_space(space)).and(inside.xsd(R[1], far)).unwrap();
         assert_eq!(inside.copy_space(space), Err(Error::SpaceUnavailable));
-        rig.flush();
+        rig.clear_caches();
         // Both lines hold the same bytes, and have been written once.
         assert_ne!(rig.stored(parent.space, START)[0], rig.stored(space, START)[0]);
 

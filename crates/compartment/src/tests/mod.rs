@@ -1,8 +1,8 @@
 //! Tests of the whole crate. They live here because the model checker must see the processor's
 //! state, and be able to take its revocation away.
 
+mod contexts;
 mod figures;
-mod frames;
 mod images;
 mod key_tables;
 mod memory;

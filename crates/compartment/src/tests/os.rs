@@ -78,7 +78,7 @@ fn a_process_whose_context_would_not_fit_is_refused() {
 fn a_page_comes_back_to_another_frame_with_its_tags() {
     let mut os = boot(&config(), 16, 16);
     let tenant = spawn(&mut os, 0);
-    os.processor_mut().flush().unwrap();
+    os.processor_mut().clear_caches().unwrap();
     let before = os.frame(tenant.0, START).unwrap().unwrap();
     os.page_out(tenant.0, START).unwrap();
     assert_eq!(os.frame(tenant.0, START), Ok(None));

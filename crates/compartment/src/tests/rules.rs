@@ -15,7 +15,7 @@ fn only_the_kernel_manages_keys_and_spaces() {
             cpu.create_space().map(drop),
             cpu.destroy_space(rig.public),
             cpu.select_space(rig.public),
-            cpu.flush(),
+            cpu.clear_caches(),
             cpu.resume(tenant.id),
             cpu.return_to_user(),
         ];

@@ -8,7 +8,7 @@ use memward_core::Random;
 use crate::os::Context;
 use crate::*;
 
-pub(super) const R: [Register; 32] = Register::ALL;
+pub(super) const R: [Register; 32] = Register::GENERAL;
 pub(super) const START: VirtualAddress = VirtualAddress(0x1000);
 pub(super) const CONTEXTS: [Context; 2] =
     [Context(VirtualAddress(0)), Context(VirtualAddress(Context::LEN))];
@@ -105,8 +105,8 @@ impl Rig {
             .for_each(|&register| CONTEXTS[context].save(&mut self.cpu, register).unwrap());
     }
 
-    pub(super) fn flush(&mut self) {
-        self.cpu.trap().and(self.cpu.flush()).unwrap();
+    pub(super) fn clear_caches(&mut self) {
+        self.cpu.trap().and(self.cpu.clear_caches()).unwrap();
     }
 
     /// The line at `address` and its tag, as they are stored.

@@ -175,7 +175,7 @@ impl World {
     }
 
     fn run(&mut self, tenant: usize, action: Action) -> Step {
-        let (code, [first, second, ..]) = (self.code(tenant), Register::ALL);
+        let (code, [first, second, ..]) = (self.code(tenant), Register::GENERAL);
         let mut inside = self.processor.inside(&code)?;
         let Books { registers, lines, values, .. } = &mut self.books;
         let expected = &mut registers[tenant];
@@ -222,7 +222,7 @@ impl World {
     }
 
     fn amend(&mut self, tenant: usize) -> Step {
-        let (code, register) = (self.code(tenant), Register::ALL[0]);
+        let (code, register) = (self.code(tenant), Register::GENERAL[0]);
         let (mut handler, saved) = (self.processor.handler(&code)?, context(0).saved(register));
         let expected = &mut self.books.registers[tenant][0];
         if Some(handler.interrupted(register, saved)?) != *expected {
@@ -250,10 +250,10 @@ impl World {
             Action::Reclaim(slot) => cpu.xrclm(KeySlot(slot))?,
             Action::Save { register, context: number } => {
                 cpu.select_space(self.public)?;
-                context(number).save(cpu, Register::ALL[register])?;
+                context(number).save(cpu, Register::GENERAL[register])?;
             }
             Action::Restore { from, to, context: number } => {
-                let (from, to) = (Register::ALL[from], Register::ALL[to]);
+                let (from, to) = (Register::GENERAL[from], Register::GENERAL[to]);
                 cpu.select_space(self.public)?;
                 for (word, offset) in Word::ALL.into_iter().zip([0, 8, 16, 24]) {
                     cpu.xrstr(word, context(number).saved(from) + offset)?;
@@ -261,10 +261,10 @@ impl World {
                 cpu.ld(Register::SCRATCH, context(0).saved(from) + 32)?;
                 cpu.xdec(to, Register::SCRATCH)?;
             }
-            Action::Clobber(register) => cpu.set(Register::ALL[register], 0)?,
+            Action::Clobber(register) => cpu.set(Register::GENERAL[register], 0)?,
             Action::Peek(tenant) => {
                 cpu.select_space(self.spaces[tenant])?;
-                for (register, line) in Register::ALL.into_iter().zip(0..2) {
+                for (register, line) in Register::GENERAL.into_iter().zip(0..2) {
                     let _ = cpu.ld(Register::SCRATCH, address(line));
                     if [register, Register::SCRATCH]
                         .iter()
@@ -274,7 +274,7 @@ impl World {
                     }
                 }
             }
-            Action::Flush => cpu.flush()?,
+            Action::Flush => cpu.clear_caches()?,
             _ => self.tamper(action)?,
         }
         Ok(Outcome::Done)

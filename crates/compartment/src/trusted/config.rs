@@ -1,5 +1,7 @@
 //! The shape of a machine.
 
+use core::fmt;
+
 use memward::scheme::Layout;
 use memward::{ConfigError, Policy};
 
@@ -30,6 +32,12 @@ impl Scheme {
             Self::CounterTree => "counter-tree",
             Self::Xom => "xom",
         }
+    }
+}
+
+impl fmt::Display for Scheme {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
     }
 }
 

@@ -76,7 +76,7 @@ pub struct Register(u8);
 
 impl Register {
     /// The general registers.
-    pub const ALL: [Self; 32] = {
+    pub const GENERAL: [Self; 32] = {
         let (mut all, mut number) = ([Self(0); 32], 0);
         while number < all.len() {
             all[number] = Self(number as u8);
@@ -88,7 +88,7 @@ impl Register {
     /// A register for trap code. It is never private, and so never needs saving.
     pub const SCRATCH: Self = Self(32);
 
-    /// Its place in [`ALL`](Self::ALL), or 32 for [`SCRATCH`](Self::SCRATCH).
+    /// Its place in [`GENERAL`](Self::GENERAL), or 32 for [`SCRATCH`](Self::SCRATCH).
     pub const fn number(self) -> usize {
         self.0 as usize
     }

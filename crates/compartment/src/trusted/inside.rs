@@ -24,7 +24,8 @@ use crate::Error;
 /// # Errors
 /// Any operation fails with [`Error::Memory`] if the backend fails or was tampered with,
 /// [`Error::ForeignRegister`] or [`Error::ForeignLine`] if an operand has the wrong tag, and
-/// [`Error::OutOfRange`] past the end of the address space.
+/// [`Error::OutOfRange`] past the end of the address space. Once the tenant has been ended, all
+/// fail with [`Error::WrongMode`].
 #[derive(Debug)]
 pub struct Inside<'a, B: Backend, M: Meter = NoMeter> {
     pub(super) processor: &'a mut Processor<B, M>,
@@ -38,7 +39,7 @@ impl<B: Backend, M: Meter> Processor<B, M> {
     /// Hands the processor to the code of `tenant`.
     ///
     /// # Errors
-    /// Unless that tenant is the one running, and not in its signal handler.
+    /// [`Error::WrongCode`] unless that tenant is the one running, and not in its signal handler.
     pub fn inside(&mut self, tenant: &Tenant) -> Result<Inside<'_, B, M>, Error<B::Error>> {
         self.hand_over(tenant, false)
     }
@@ -47,7 +48,7 @@ impl<B: Backend, M: Meter> Processor<B, M> {
     /// instruction, with or without a reason.
     ///
     /// # Errors
-    /// Unless that tenant's handler is running.
+    /// [`Error::WrongCode`] unless that tenant's handler is running.
     pub fn handler(&mut self, tenant: &Tenant) -> Result<Inside<'_, B, M>, Error<B::Error>> {
         self.hand_over(tenant, true)
     }
@@ -60,7 +61,7 @@ impl<B: Backend, M: Meter> Processor<B, M> {
         self.require(true)?;
         let Mode::Xom(id) = self.mode else { return Err(Error::WrongMode(self.mode)) };
         let entry = self.entry(id)?;
-        let (slot, is_handler) = (entry.slot, !entry.frames.is_empty());
+        let (slot, is_handler) = (entry.slot, !entry.interrupts.is_empty());
         let is_running =
             entry.space == tenant.space && self.compartments[slot.0] == Some(tenant.name);
         match is_running && is_handler == to_handler {
@@ -70,7 +71,7 @@ impl<B: Backend, M: Meter> Processor<B, M> {
     }
 }
 
-#[expect(clippy::missing_errors_doc, reason = "given on the type, and in each description")]
+#[expect(clippy::missing_errors_doc, reason = "most have only those given on the type")]
 impl<B: Backend, M: Meter> Inside<'_, B, M> {
     /// Whether `register` is private to this tenant.
     pub fn owns(&self, register: Register) -> bool {
@@ -104,8 +105,8 @@ impl<B: Backend, M: Meter> Inside<'_, B, M> {
         self.write(address, &*bytes).map(drop)
     }
 
-    /// Fills `into` from private memory, and returns when the bytes are ready. Only the memory's
-    /// time is charged.
+    /// Fills `into` from private memory, and gives the time at which the bytes are ready. Only
+    /// the memory's time is charged.
     pub fn read(
         &mut self,
         address: VirtualAddress,
@@ -115,8 +116,8 @@ impl<B: Backend, M: Meter> Inside<'_, B, M> {
         self.processor.read_as(Some(self.slot), self.tenant.space, address, into)
     }
 
-    /// Stores `bytes` in private memory, and returns when the lines are ready. Only the memory's
-    /// time is charged.
+    /// Stores `bytes` in private memory, and gives the time at which the lines are ready. Only
+    /// the memory's time is charged.
     pub fn write(
         &mut self,
         address: VirtualAddress,
@@ -156,6 +157,9 @@ impl<B: Backend, M: Meter> Inside<'_, B, M> {
     /// Copies the private memory into the blank space `child`, which is lost if that fails.
     ///
     /// Only the tenant can ask for this, since a copy that the OS took at will would be a replay.
+    ///
+    /// # Errors
+    /// [`Error::SpaceUnavailable`] unless `child` is blank.
     pub fn copy_space(&mut self, child: Space) -> Result<(), Error<B::Error>> {
         self.begin()?;
         let (owner, parent) = (Some(self.slot), self.tenant.space);
@@ -176,12 +180,16 @@ impl<B: Backend, M: Meter> Inside<'_, B, M> {
     /// In a signal handler: the value that the private `register` had when the tenant was
     /// interrupted. Its saved form is at `saved` in the NULL compartment, and a false one ends
     /// the tenant.
+    ///
+    /// # Errors
+    /// [`Error::NotInterrupted`] outside a handler, [`Error::ForeignRegister`] if the register was
+    /// not private, and [`Error::ForgedRegister`].
     pub fn interrupted(
         &mut self,
         register: Register,
         saved: VirtualAddress,
     ) -> Result<u64, Error<B::Error>> {
-        self.begin_on_frame(register)?;
+        self.begin_on_saved(register)?;
         let mut bytes = Saved::default();
         self.processor.read_as(None, self.processor.selected()?, saved, &mut bytes)?;
         self.processor.open(self.id, register, &bytes)
@@ -189,16 +197,20 @@ impl<B: Backend, M: Meter> Inside<'_, B, M> {
 
     /// In a signal handler: gives the interrupted tenant's private `register` a new value, and
     /// saves that at `saved`. The old value is revoked even if saving fails.
+    ///
+    /// # Errors
+    /// [`Error::NotInterrupted`] outside a handler, and [`Error::ForeignRegister`] if the register
+    /// was not private.
     pub fn set_interrupted(
         &mut self,
         register: Register,
         saved: VirtualAddress,
         value: u64,
     ) -> Result<(), Error<B::Error>> {
-        self.begin_on_frame(register)?;
-        let frame = self.processor.frame(self.id)?;
-        frame.revoke(register);
-        let bytes = frame.seal(register, value).map_err(cipher_failed)?;
+        self.begin_on_saved(register)?;
+        let interrupt = self.processor.interrupt(self.id)?;
+        interrupt.revoke(register);
+        let bytes = interrupt.seal(register, value).map_err(cipher_failed)?;
         self.processor.write_as(None, self.processor.selected()?, saved, &bytes).map(drop)
     }
 
@@ -224,9 +236,9 @@ impl<B: Backend, M: Meter> Inside<'_, B, M> {
         self.processor.registers.set(register, to, value)
     }
 
-    fn begin_on_frame(&mut self, register: Register) -> Result<(), Error<B::Error>> {
+    fn begin_on_saved(&mut self, register: Register) -> Result<(), Error<B::Error>> {
         self.begin()?;
-        let is_saved = self.processor.frame(self.id)?.holds(register);
+        let is_saved = self.processor.interrupt(self.id)?.holds(register);
         if is_saved { Ok(()) } else { Err(Error::ForeignRegister(register)) }
     }
 

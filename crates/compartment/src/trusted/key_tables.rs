@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use memward::Backend;
 use memward::scheme::{Cycles, Meter};
 
-use super::registers::Frame;
+use super::registers::Interrupt;
 use super::spaces::SpaceState;
 use super::{CompartmentName, Image, KeySlot, Processor, Space, XomId};
 use crate::Error;
@@ -19,10 +19,9 @@ pub(super) struct Entry {
     pub(super) slot: KeySlot,
     pub(super) space: Space,
     /// The interrupts that have not been returned from: the tenant's, then its handler's.
-    pub(super) frames: Vec<Frame>,
+    pub(super) interrupts: Vec<Interrupt>,
 }
 
-#[expect(clippy::missing_errors_doc, reason = "given on the type, and in each description")]
 impl<B: Backend, M: Meter> Processor<B, M> {
     /// Privileged. Unwraps the compartment key of `image` into `slot`, and allocates an entry of
     /// the register key table for the tenant in `space`. It takes 400,000 cycles.
@@ -30,6 +29,11 @@ impl<B: Backend, M: Meter> Processor<B, M> {
     /// A blank `space` is loaded with the image, and is lost if the backend fails meanwhile. Any
     /// other must be this compartment's and have no entry. `slot` must hold this key already or,
     /// if no slot does, be free.
+    ///
+    /// # Errors
+    /// [`Error::NoSuchSlot`], [`Error::SlotInUse`] or [`Error::KeyElsewhere`] for `slot`,
+    /// [`Error::SpaceUnavailable`] for `space`, and [`Error::TableFull`]. [`Error::Image`] if the
+    /// image is not for this processor, and [`Error::OutOfRange`] if it does not fit.
     pub fn xalloc(
         &mut self,
         slot: KeySlot,
@@ -63,7 +67,7 @@ impl<B: Backend, M: Meter> Processor<B, M> {
         }
         let id = XomId::new(index, self.allocations);
         self.allocations += 1;
-        self.entries[index] = Some(Entry { id, slot, space, frames: Vec::new() });
+        self.entries[index] = Some(Entry { id, slot, space, interrupts: Vec::new() });
         Ok(id)
     }
 
@@ -71,6 +75,9 @@ impl<B: Backend, M: Meter> Processor<B, M> {
     ///
     /// A tenant that was interrupted in its compartment is ended by this: with its registers gone,
     /// it would otherwise start again on memory that is half updated.
+    ///
+    /// # Errors
+    /// [`Error::StaleId`].
     pub fn xinval(&mut self, id: XomId) -> Result<(), Error<B::Error>> {
         self.begin_privileged()?;
         self.invalidate(id)
@@ -78,6 +85,9 @@ impl<B: Backend, M: Meter> Processor<B, M> {
 
     /// Privileged. Frees `slot`, to which no register key may point, and invalidates the cache.
     /// Dirty lines are written back first, and the operation waits for that.
+    ///
+    /// # Errors
+    /// [`Error::NoSuchSlot`] or [`Error::SlotInUse`].
     pub fn xrclm(&mut self, slot: KeySlot) -> Result<(), Error<B::Error>> {
         self.begin_privileged()?;
         self.compartments.get(slot.0).ok_or(Error::NoSuchSlot(slot))?;
@@ -108,13 +118,13 @@ impl<B: Backend, M: Meter> Processor<B, M> {
     }
 
     /// The latest interrupt of `id`.
-    pub(super) fn frame(&mut self, id: XomId) -> Result<&mut Frame, Error<B::Error>> {
-        self.entry(id)?.frames.last_mut().ok_or(Error::NotInterrupted)
+    pub(super) fn interrupt(&mut self, id: XomId) -> Result<&mut Interrupt, Error<B::Error>> {
+        self.entry(id)?.interrupts.last_mut().ok_or(Error::NotInterrupted)
     }
 
     pub(super) fn invalidate(&mut self, id: XomId) -> Result<(), Error<B::Error>> {
         let entry = self.entry(id)?;
-        if !entry.frames.is_empty() {
+        if !entry.interrupts.is_empty() {
             let space = entry.space;
             self.spaces.insert(space, SpaceState::Lost);
         }

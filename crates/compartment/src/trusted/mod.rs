@@ -1,5 +1,6 @@
 //! The trusted side. Nothing outside this module sees more of it than its public operations.
 
+mod access;
 mod config;
 mod context;
 mod handles;

@@ -8,7 +8,7 @@ use zeroize::Zeroizing;
 use super::{Register, XomId};
 use crate::Error;
 
-const GENERAL: usize = Register::ALL.len();
+const GENERAL: usize = Register::GENERAL.len();
 
 /// An encrypted register and its MAC: 256 bits (section 5.3).
 pub(super) type Saved = [u8; 32];
@@ -50,7 +50,7 @@ impl Registers {
     }
 
     pub(super) fn owned_by(&self, id: XomId) -> [bool; GENERAL] {
-        Register::ALL.map(|register| self.owner(register) == Some(id))
+        Register::GENERAL.map(|register| self.owner(register) == Some(id))
     }
 
     pub(super) fn clear(&mut self, id: XomId) {
@@ -64,7 +64,7 @@ impl Registers {
 
 /// What the processor keeps of one interrupt: a register key, and which registers must come back.
 /// Dropping it revokes the key.
-pub(super) struct Frame {
+pub(super) struct Interrupt {
     pub(super) private: [bool; GENERAL],
     /// How often a signal handler has changed each register.
     versions: [u64; GENERAL],
@@ -72,7 +72,7 @@ pub(super) struct Frame {
     mac: CbcMac,
 }
 
-impl Frame {
+impl Interrupt {
     pub(super) fn new(keys: &Keys, private: [bool; GENERAL]) -> Result<Self, CipherFailed> {
         let mac = CbcMac::new(keys.cipher("register tag")?, size_of::<Block>());
         Ok(Self { private, versions: [0; _], cipher: keys.cipher("register")?, mac })
@@ -95,7 +95,7 @@ impl Frame {
         Ok([block[0], tag].as_flattened().as_chunks().0[0])
     }
 
-    /// The value in `saved`, if that is the latest saved form of `register` in this frame.
+    /// The value in `saved`, if that is the latest saved form of `register` since this interrupt.
     pub(super) fn open(
         &mut self,
         register: Register,

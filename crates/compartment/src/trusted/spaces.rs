@@ -1,16 +1,14 @@
-//! Address spaces, and the checked way into them.
+//! Address spaces: whose they are, and where they lie.
 
 use alloc::collections::BTreeSet;
-use core::iter;
-use core::ops::Range;
 
+use memward::Backend;
 use memward::backend::Extent;
-use memward::scheme::{Line, Meter, Ready};
-use memward::{Backend, Memory};
+use memward::scheme::Meter;
 
-use super::lines::{Lines, Owner};
+use super::lines::Lines;
 use super::linkage::Call;
-use super::{CompartmentName, PAGE_LEN, Processor, Register, Space, VirtualAddress};
+use super::{CompartmentName, Processor, Space, VirtualAddress};
 use crate::Error;
 
 /// Whose an address space is. Its first use decides, for good.
@@ -34,9 +32,11 @@ impl SpaceState {
     }
 }
 
-#[expect(clippy::missing_errors_doc, reason = "given on the type, and in each description")]
 impl<B: Backend, M: Meter> Processor<B, M> {
-    /// Privileged. Makes a blank address space, unless the ids have run out.
+    /// Privileged. Makes a blank address space.
+    ///
+    /// # Errors
+    /// [`Error::OutOfSpaces`].
     pub fn create_space(&mut self) -> Result<Space, Error<B::Error>> {
         self.begin_privileged()?;
         let space = Space(self.unused_spaces.next().ok_or(Error::OutOfSpaces)?);
@@ -45,6 +45,10 @@ impl<B: Backend, M: Meter> Processor<B, M> {
     }
 
     /// Privileged. Ends `space`, which must have no register key, and drops its cached lines.
+    ///
+    /// # Errors
+    /// [`Error::SpaceUnavailable`]. If the backend fails, the space is good for nothing but another
+    /// try.
     pub fn destroy_space(&mut self, space: Space) -> Result<(), Error<B::Error>> {
         self.begin_privileged()?;
         if self.is_attached(space) || !self.spaces.contains_key(&space) {
@@ -63,6 +67,9 @@ impl<B: Backend, M: Meter> Processor<B, M> {
 
     /// Privileged. Sends ordinary loads and stores to `space`. If that is blank, it becomes part
     /// of the NULL compartment, whose lines are neither encrypted nor checked.
+    ///
+    /// # Errors
+    /// [`Error::SpaceUnavailable`] if it has been destroyed.
     pub fn select_space(&mut self, space: Space) -> Result<(), Error<B::Error>> {
         self.begin_privileged()?;
         if let state @ SpaceState::Blank =
@@ -75,12 +82,18 @@ impl<B: Backend, M: Meter> Processor<B, M> {
     }
 
     /// Privileged. Writes back and empties the caches.
-    pub fn flush(&mut self) -> Result<(), Error<B::Error>> {
+    ///
+    /// # Errors
+    /// Only [those of any operation](Self#errors).
+    pub fn clear_caches(&mut self) -> Result<(), Error<B::Error>> {
         self.begin_privileged()?;
         self.with_memory(|memory, now| memory.at(now).clear_caches())
     }
 
     /// Where the backend holds the line at `address`, and where its tag.
+    ///
+    /// # Errors
+    /// [`Error::SpaceUnavailable`] if this processor never made `space`, and [`Error::OutOfRange`].
     pub fn locate(
         &self,
         space: Space,
@@ -93,39 +106,6 @@ impl<B: Backend, M: Meter> Processor<B, M> {
     /// The number of bytes in an address space.
     pub fn space_size(&self) -> u64 {
         self.space_size
-    }
-
-    /// An ordinary load of 8 bytes, from a line of the NULL compartment.
-    pub fn ld(&mut self, into: Register, address: VirtualAddress) -> Result<(), Error<B::Error>> {
-        self.require_outside()?;
-        self.load_null(into, address)
-    }
-
-    /// An ordinary store of 8 bytes. The register and the line must be of the NULL compartment.
-    pub fn sd(&mut self, from: Register, address: VirtualAddress) -> Result<(), Error<B::Error>> {
-        self.require_outside()?;
-        self.store_null(from, address)
-    }
-
-    pub(super) fn load_null(
-        &mut self,
-        into: Register,
-        address: VirtualAddress,
-    ) -> Result<(), Error<B::Error>> {
-        self.begin()?;
-        let mut bytes = [0; 8];
-        self.read_as(None, self.selected()?, address, &mut bytes)?;
-        self.registers.set(into, None, u64::from_le_bytes(bytes))
-    }
-
-    pub(super) fn store_null(
-        &mut self,
-        from: Register,
-        address: VirtualAddress,
-    ) -> Result<(), Error<B::Error>> {
-        self.begin()?;
-        let value = self.registers.get(from, None)?;
-        self.write_as(None, self.selected()?, address, &value.to_le_bytes()).map(drop)
     }
 
     pub(super) fn selected(&self) -> Result<Space, Error<B::Error>> {
@@ -154,35 +134,6 @@ impl<B: Backend, M: Meter> Processor<B, M> {
         fill(self).inspect_err(|_| drop(self.spaces.insert(space, SpaceState::Lost)))
     }
 
-    pub(super) fn read_as(
-        &mut self,
-        owner: Owner,
-        space: Space,
-        address: VirtualAddress,
-        into: &mut [u8],
-    ) -> Result<Ready<M::Time>, Error<B::Error>> {
-        self.access(owner, space, address, into.len(), |memory, now, offset, part| {
-            memory.at(now).read(offset, &mut into[part])
-        })
-    }
-
-    pub(super) fn write_as(
-        &mut self,
-        owner: Owner,
-        space: Space,
-        address: VirtualAddress,
-        bytes: &[u8],
-    ) -> Result<Ready<M::Time>, Error<B::Error>> {
-        self.offset(space, address, bytes.len())?;
-        if let Some(SpaceState::Private { pages, .. }) = owner.and(self.spaces.get_mut(&space)) {
-            let end = address.0 + bytes.len() as u64;
-            pages.extend(address.0 / PAGE_LEN as u64..end.div_ceil(PAGE_LEN as u64));
-        }
-        self.access(owner, space, address, bytes.len(), |memory, now, offset, part| {
-            memory.at(now).write(offset, &bytes[part])
-        })
-    }
-
     /// The offset in the one memory of `len` bytes at `address`, if they lie within `space`.
     pub(super) fn offset(
         &self,
@@ -199,50 +150,7 @@ impl<B: Backend, M: Meter> Processor<B, M> {
         }
     }
 
-    /// Calls `transfer` for the part of an access in each line that `owner` may use, and waits
-    /// until all are verified.
-    fn access(
-        &mut self,
-        owner: Owner,
-        space: Space,
-        address: VirtualAddress,
-        len: usize,
-        mut transfer: impl FnMut(
-            &mut Memory<B, M>,
-            M::Time,
-            u64,
-            Range<usize>,
-        ) -> Result<Ready<M::Time>, memward::Error<B::Error>>,
-    ) -> Result<Ready<M::Time>, Error<B::Error>> {
-        let (start, line_len) = (self.offset(space, address, len)?, self.line_len());
-        let state = self.spaces.get(&space).ok_or(Error::SpaceUnavailable)?;
-        let owns_space = match owner {
-            Some(slot) => self.compartments[slot.0].is_some_and(|name| state.is_owned_by(name)),
-            None => matches!(state, SpaceState::Null),
-        };
-        let mut ready = Ready::at(self.now);
-        for part in parts(start, len, line_len) {
-            let offset = start + part.start as u64;
-            let line = Line(offset / line_len as u64);
-            if !self
-                .with_lines(|lines, _, cache| Ok(lines.admit(cache, line, owner, owns_space)))?
-            {
-                return Err(Error::ForeignLine(address + part.start as u64));
-            }
-            ready = ready.and(self.with_memory(|memory, now| transfer(memory, now, offset, part))?);
-        }
-        self.now = ready.verified;
-        Ok(ready)
-    }
-
-    fn line_len(&self) -> usize {
+    pub(super) fn line_len(&self) -> usize {
         self.memory.layout().regions()[0].item_len()
     }
-}
-
-/// Splits `len` bytes at `start` at the boundaries of lines.
-fn parts(start: u64, len: usize, line_len: usize) -> impl Iterator<Item = Range<usize>> {
-    let first = 0..len.min(line_len - (start % line_len as u64) as usize);
-    iter::successors(Some(first), move |last| Some(last.end..len.min(last.end + line_len)))
-        .take_while(|part| !part.is_empty())
 }

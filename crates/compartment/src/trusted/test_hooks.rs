@@ -7,7 +7,7 @@ use memward::Backend;
 use super::{Processor, Register};
 
 impl<B: Backend> Processor<B> {
-    /// Saves every frame under one register key.
+    /// Saves every context under one register key.
     pub(crate) fn remove_revocation(&mut self) {
         self.revokes = false;
     }
@@ -16,16 +16,16 @@ impl<B: Backend> Processor<B> {
     pub(crate) fn hash_state(&mut self, state: &mut impl Hasher) {
         (self.mode, self.coprocessor, self.selected, self.allocations).hash(state);
         (&self.compartments, &self.spaces, self.register_keys.1).hash(state);
-        for register in Register::ALL.into_iter().chain([Register::SCRATCH]) {
+        for register in Register::GENERAL.into_iter().chain([Register::SCRATCH]) {
             let owner = self.registers.owner(register);
             (owner, self.registers.get::<()>(register, owner).ok()).hash(state);
         }
         for entry in self.entries.iter_mut().flatten() {
-            (entry.id, entry.slot, entry.space, entry.frames.len()).hash(state);
-            for frame in &mut entry.frames {
-                // A sealed value stands for the frame's key and that register's version.
-                for register in Register::ALL {
-                    frame.holds(register).then(|| frame.seal(register, 0).ok()).hash(state);
+            (entry.id, entry.slot, entry.space, entry.interrupts.len()).hash(state);
+            for interrupt in &mut entry.interrupts {
+                // A sealed value stands for the interrupt's key and that register's version.
+                for register in Register::GENERAL {
+                    interrupt.holds(register).then(|| interrupt.seal(register, 0).ok()).hash(state);
                 }
             }
         }

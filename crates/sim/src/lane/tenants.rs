@@ -93,7 +93,7 @@ impl Tenants {
         let (costs, processor) = (self.os.stats(), self.os.processor_mut());
         processor
             .trap()
-            .and_then(|_| processor.flush())
+            .and_then(|_| processor.clear_caches())
             .map_err(|e| failed(self.scheme, e.into()))?;
 
         let (mut stats, probe) = (processor.stats(), processor.meter());

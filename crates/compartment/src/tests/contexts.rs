@@ -11,19 +11,19 @@ fn restore(rig: &mut Rig, context: usize, register: usize) -> bool {
 }
 
 #[test]
-fn a_frame_restores_whole() {
+fn a_context_restores_whole() {
     let (mut rig, tenant) = Rig::running(&config());
     rig.save(0);
     rig.cpu.set(R[0], 0).and(rig.cpu.set(R[1], 0)).unwrap();
     assert!(restore(&mut rig, 0, 0));
-    assert_eq!(rig.cpu.resume(tenant.id), Err(Error::IncompleteFrame));
+    assert_eq!(rig.cpu.resume(tenant.id), Err(Error::IncompleteContext));
     assert!(restore(&mut rig, 0, 1));
     let mut inside = rig.resume(&tenant);
     assert_eq!((inside.get(R[0]), inside.get(R[1])), (Ok(10), Ok(11)));
 }
 
 #[test]
-fn a_frame_restores_once_even_after_a_voluntary_exit() {
+fn a_context_restores_once_even_after_a_voluntary_exit() {
     let (mut rig, tenant) = Rig::running(&config());
     rig.save(0);
     rig.resume(&tenant).xexit().unwrap();
@@ -76,7 +76,7 @@ fn every_word_of_a_saved_register_is_checked_but_user_code_ends_nobody() {
     assert_eq!(rig.resume(&tenant).get(R[0]), Ok(10));
 }
 
-/// Saves the frame in both contexts, and has the handler change register 0 in the first.
+/// Saves the context in both contexts, and has the handler change register 0 in the first.
 fn amended() -> (Rig, Loaded) {
     let (mut rig, tenant) = Rig::running(&config());
     rig.save(0);
@@ -95,7 +95,7 @@ fn amended() -> (Rig, Loaded) {
 #[test]
 fn a_handler_changes_the_interrupted_state() {
     let (mut rig, tenant) = amended();
-    assert_eq!(rig.cpu.resume(tenant.id), Err(Error::IncompleteFrame));
+    assert_eq!(rig.cpu.resume(tenant.id), Err(Error::IncompleteContext));
     assert!(restore(&mut rig, 0, 0) && restore(&mut rig, 0, 1));
     let mut inside = rig.resume(&tenant);
     assert_eq!((inside.get(R[0]), inside.get(R[1])), (Ok(99), Ok(11)));
@@ -107,7 +107,7 @@ fn the_os_cannot_undo_a_handler_s_change() {
 }
 
 #[test]
-fn a_handler_revives_no_revoked_frame() {
+fn a_handler_revives_no_revoked_context() {
     let (mut rig, tenant) = Rig::running(&config());
     rig.save(0);
     rig.resume(&tenant);
@@ -118,7 +118,7 @@ fn a_handler_revives_no_revoked_frame() {
 }
 
 #[test]
-fn an_interrupted_handler_keeps_its_own_frame_and_must_end_first() {
+fn an_interrupted_handler_keeps_its_own_context_and_must_end_first() {
     let (mut rig, tenant) = Rig::running(&config());
     rig.save(0);
     rig.xentr(&tenant);
