@@ -36,6 +36,8 @@ pub struct Os<B: Backend, M: Meter = NoMeter> {
     /// Holds the processes' contexts.
     kernel: Space,
     processes: BTreeMap<Process, Task>,
+    /// Spaces that no process has, and that are yet to be destroyed.
+    retired: Vec<Space>,
     /// The process whose registers are in the processor and nowhere else.
     current: Option<Process>,
     /// Counts entries, to order processes by when they last ran.
@@ -84,7 +86,8 @@ impl<B: Backend, M: Meter> Os<B, M> {
     /// Boots on `processor`, which must be in kernel mode. It takes one address space.
     pub fn new(mut processor: Processor<Pager<B>, M>) -> Result<Self, Error<B::Error>> {
         let (kernel, processes) = (processor.create_space()?, BTreeMap::new());
-        Ok(Self { processor, kernel, processes, current: None, turns: 0, stats: Stats::default() })
+        let (retired, stats) = (Vec::new(), Stats::default());
+        Ok(Self { processor, kernel, processes, retired, current: None, turns: 0, stats })
     }
 
     /// Loads `image` as a new process. It takes two address spaces.
@@ -150,10 +153,13 @@ impl<B: Backend, M: Meter> Os<B, M> {
             return Err(crate::Error::HandlerRunning.into());
         }
         let replaced = core::mem::replace(&mut guest.public, shared);
-        self.release_if_unused(replaced)
+        self.retire(&[replaced])
     }
 
     /// Ends `process`, and frees its register key and its pages. It works when swap is full.
+    ///
+    /// # Errors
+    /// If the backend fails, the process is gone all the same, and the next kill frees what is left.
     pub fn kill(&mut self, process: Process) -> Result<(), Error<B::Error>> {
         self.trap()?;
         self.current.take_if(|current| *current == process);
@@ -163,8 +169,7 @@ impl<B: Backend, M: Meter> Os<B, M> {
             None | Some(Ok(()) | Err(crate::Error::StaleId)) => {}
             Some(Err(error)) => return Err(error.into()),
         }
-        self.release_if_unused(process.space())?;
-        self.release_if_unused(task.public)
+        self.retire(&[task.public, process.space()])
     }
 
     /// The frame that holds the private page of `process` at `address`, if one does.
@@ -215,15 +220,32 @@ impl<B: Backend, M: Meter> Os<B, M> {
         if fits { Ok(Context(free)) } else { Err(Error::TooManyProcesses) }
     }
 
-    fn release_if_unused(&mut self, space: Space) -> Result<(), Error<B::Error>> {
-        if self.processes.values().all(|task| task.public != space) {
-            let [first, _] = self.processor.locate(space, VirtualAddress(0))?;
-            let end = first.at + self.processor.space_size();
-            // A write-back may be waiting for room, and may then take a page of this very space.
-            self.processor.backend_mut().release(first.at..end);
-            self.processor.destroy_space(space)?;
-            self.processor.backend_mut().release(first.at..end);
+    /// Frees and destroys those of `spaces` that no process has. What the backend keeps from being
+    /// destroyed waits for the next call.
+    fn retire(&mut self, spaces: &[Space]) -> Result<(), Error<B::Error>> {
+        // A write-back may be waiting for room, which any of the spaces may hold.
+        for &space in spaces {
+            if self.processes.values().all(|task| task.public != space) {
+                self.free_pages(space)?;
+                self.retired.push(space);
+            }
         }
+        while let Some(space) = self.retired.pop() {
+            let destroyed = self.processor.destroy_space(space);
+            if let Err(crate::Error::Memory(_)) = destroyed {
+                self.retired.push(space);
+            }
+            destroyed?;
+            // That write-back may have taken a page of this very space.
+            self.free_pages(space)?;
+        }
+        Ok(())
+    }
+
+    fn free_pages(&mut self, space: Space) -> Result<(), Error<B::Error>> {
+        let [first, _] = self.processor.locate(space, VirtualAddress(0))?;
+        let end = first.at + self.processor.space_size();
+        self.processor.backend_mut().release(first.at..end);
         Ok(())
     }
 }

@@ -101,6 +101,34 @@ fn a_full_swap_is_an_error_and_a_kill_makes_room() {
 }
 
 #[test]
+fn a_kill_makes_room_even_if_the_process_has_no_private_page() {
+    let mut os = boot(&config().cache(0), 4, 12);
+    let other = spawn(&mut os, 1);
+    run(&mut os, &other).xexit().unwrap();
+    let empty = program(0).0.seal(START, &[], processor_key().public(), &mut rng(0)).unwrap();
+    let hog = os.spawn(&empty).unwrap();
+    os.enter(hog).unwrap();
+    let mut inside = os.processor_mut().inside(&program(0).0.tenant(hog.space())).unwrap();
+    assert!((0..16).any(|page| inside.sd(R[0], AREA + page * PAGE_LEN as u64).is_err()));
+    os.kill(hog).unwrap();
+    run(&mut os, &other).write(AREA, &[1; 4 * PAGE_LEN]).unwrap();
+}
+
+#[test]
+fn the_pages_of_a_kill_that_the_backend_failed_are_freed_all_the_same() {
+    let mut os = boot(&config().cache(0), 4, 12);
+    let (hog, other) = (spawn(&mut os, 0), spawn(&mut os, 1));
+    run(&mut os, &other).xexit().unwrap();
+    let adversary = os.processor().backend().backend().clone();
+    let mut inside = run(&mut os, &hog);
+    assert!((0..16).any(|page| inside.sd(R[0], AREA + page * PAGE_LEN as u64).is_err()));
+    adversary.set_trap(0, Trap::Fail { kept: 0 });
+    assert!(matches!(os.kill(hog.0), Err(Error::Processor(crate::Error::Memory(_)))));
+    assert_eq!(os.enter(hog.0), Err(Error::NoSuchProcess));
+    run(&mut os, &other).write(AREA, &[1; 4 * PAGE_LEN]).unwrap();
+}
+
+#[test]
 fn a_handler_survives_preemption_and_keeps_its_entry() {
     let mut os = boot(&config().register_keys(2), 8, 64);
     let [tenant, others @ ..] = [0, 1, 2].map(|number| spawn(&mut os, number));
