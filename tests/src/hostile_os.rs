@@ -3,11 +3,11 @@
 use std::sync::mpsc::{self, Receiver};
 
 use memward::Ram;
-use memward::backend::{self, Address, Adversary, Backend, Extent, Moment};
+use memward::backend::{Address, Adversary, Backend, Extent, Moment, Trap};
 use memward_attack::arbitrary::{Result, Unstructured};
 use memward_core::{Fault, Geometry, Key, Keys, Layout, Link};
 use memward_merkle::HashFunction;
-use memward_merkle::managed::{HonestOs, ManagedTree, Node, Os, Processor, Trap};
+use memward_merkle::managed::{Exception, HonestOs, ManagedTree, Node, Os, Processor};
 
 /// Whatever the two do, a read gives the last value written or an error. While both are honest,
 /// nothing fails.
@@ -76,10 +76,10 @@ fn tamper(u: &mut Unstructured, adversary: &Adversary<Ram>, moments: &[Moment]) 
         0 => adversary.flip(at, 1).unwrap(),
         1 => adversary.replay(Extent { at, len }, moment).unwrap(),
         2 => adversary.roll_back(moment).unwrap(),
-        3 => adversary.set_trap(skip, backend::Trap::Stale { moment }),
-        4 => adversary.set_trap(skip, backend::Trap::Garble { byte: len }),
-        5 => adversary.set_trap(skip, backend::Trap::Drop { writes: len as u64 }),
-        _ => adversary.set_trap(skip, backend::Trap::Fail { kept: len }),
+        3 => adversary.set_trap(skip, Trap::Stale { moment }),
+        4 => adversary.set_trap(skip, Trap::Garble { byte: len }),
+        5 => adversary.set_trap(skip, Trap::Drop { writes: len as u64 }),
+        _ => adversary.set_trap(skip, Trap::Fail { kept: len }),
     }
     Ok(())
 }
@@ -108,7 +108,11 @@ struct Pick {
 }
 
 impl Os for HostileOs {
-    fn load_page_info(&mut self, processor: &mut dyn Processor, wanted: Node) -> Result<(), Trap> {
+    fn load_page_info(
+        &mut self,
+        processor: &mut dyn Processor,
+        wanted: Node,
+    ) -> Result<(), Exception> {
         let Ok(routine) = self.0.try_recv() else {
             return HonestOs.load_page_info(processor, wanted);
         };

@@ -4,7 +4,8 @@
 //! that cannot be rolled back, for a MAC to bind. Both keep their nodes in a
 //! [`Cache`](memward_core::Cache) that the caller owns, privately or shared with data. A walk
 //! stops at the first cached node, a changed node updates its parent only when it is evicted, and
-//! a new tree writes nothing until it is used.
+//! a new tree writes nothing until it is used. The tree of [`managed`] is walked by an untrusted
+//! operating system instead.
 //!
 //! # Hazards
 //! After any fault but [`Fault::Backend`](memward_core::Fault::Backend) a tree must not be used
@@ -45,4 +46,5 @@ mod walk;
 
 pub use counter::{CounterLevel, CounterTree, CounterTreeShape, Leaf, Renewal, TreeState};
 pub use hash_tree::{HashTree, HashTreeShape, Verified};
-pub use node_hash::{Digest, HashFunction, NodeHash};
+use node_hash::NodeHash;
+pub use node_hash::{Digest, HashFunction};

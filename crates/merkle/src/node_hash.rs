@@ -39,12 +39,15 @@ pub struct Digest([[u8; 16]; 2]);
 impl Digest {
     /// The digest stored as `bytes`, 16 or 32 of them.
     #[inline]
-    pub fn from_bytes(bytes: &[u8]) -> Self {
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Self {
         let mut halves = bytes.as_chunks().0.iter().copied();
         Self([halves.next().unwrap_or_default(), halves.next().unwrap_or_default()])
     }
 
-    /// Its first `len` bytes, to store.
+    /// Its first `len` bytes, of which [`HashFunction::digest_len`] are in use.
+    ///
+    /// # Panics
+    /// If `len` is more than 32.
     #[inline]
     pub fn bytes(&self, len: usize) -> &[u8] {
         &self.0.as_flattened()[..len]
@@ -52,7 +55,7 @@ impl Digest {
 
     /// Whether it is not all zeros.
     #[inline]
-    pub fn is_written(&self) -> bool {
+    pub(crate) fn is_written(&self) -> bool {
         *self != Self::default()
     }
 }
@@ -69,7 +72,7 @@ impl PartialEq for Digest {
 impl Eq for Digest {}
 
 /// Hashes messages of one length, each followed by its position.
-pub struct NodeHash(Keyed);
+pub(crate) struct NodeHash(Keyed);
 
 enum Keyed {
     Aes(Pmac),
@@ -83,7 +86,7 @@ impl NodeHash {
     ///
     /// # Errors
     /// If `len` is not one or more whole blocks, or a custom cipher fails.
-    pub fn new(
+    pub(crate) fn new(
         function: HashFunction,
         keys: &Keys,
         purpose: &str,
@@ -107,7 +110,12 @@ impl NodeHash {
     /// # Errors
     /// If a custom cipher fails.
     #[inline]
-    pub fn hash(&mut self, level: usize, index: u64, bytes: &[u8]) -> Result<Digest, CipherFailed> {
+    pub(crate) fn hash(
+        &mut self,
+        level: usize,
+        index: u64,
+        bytes: &[u8],
+    ) -> Result<Digest, CipherFailed> {
         let position = Nonce((level as u128) << 64 | u128::from(index));
         Ok(match &mut self.0 {
             Keyed::Aes(mac) => Digest::from_bytes(&mac.tag(position, bytes)?),
@@ -124,7 +132,7 @@ impl NodeHash {
     }
 
     /// The bytes of trusted heap that it holds.
-    pub fn heap_size(&self) -> usize {
+    pub(crate) fn heap_size(&self) -> usize {
         match &self.0 {
             Keyed::Aes(mac) => mac.heap_size(),
             Keyed::Blake3(key, message) => key.expose().len() + message.len(),

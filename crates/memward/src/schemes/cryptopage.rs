@@ -23,13 +23,13 @@ pub static CRYPTOPAGE: Entry =
 /// The untrusted routine that serves the TLB misses of [`CRYPTOPAGE`], and how to replace it.
 ///
 /// ```
-/// use memward::schemes::os::{self, Node, Os, Processor, Trap};
+/// use memward::schemes::os::{self, Node, Os, Processor, Exception};
 /// use memward::{Config, Error, Memory, Ram, schemes};
 ///
 /// struct Idle;
 ///
 /// impl Os for Idle {
-///     fn load_page_info(&mut self, _: &mut dyn Processor, _: Node) -> Result<(), Trap> {
+///     fn load_page_info(&mut self, _: &mut dyn Processor, _: Node) -> Result<(), Exception> {
 ///         Ok(())
 ///     }
 /// }
@@ -43,7 +43,7 @@ pub static CRYPTOPAGE: Entry =
 pub mod os {
     use alloc::boxed::Box;
 
-    pub use memward_merkle::managed::{HonestOs, Loaded, Node, Os, Processor, Trap};
+    pub use memward_merkle::managed::{Exception, HonestOs, Loaded, Node, Os, Processor};
 
     use super::{Hide, Meter, Tree};
     use crate::{Backend, Error, Memory};

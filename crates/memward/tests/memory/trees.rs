@@ -65,7 +65,7 @@ fn a_counter_with_no_major_runs_out_and_does_not_wrap() {
 #[test]
 fn the_trusted_counter_runs_out_and_does_not_wrap() {
     let (mut rig, last) = (Rig::new(CounterLevel::split(4, 7)), (1 << 56) - 1);
-    rig.tree.resume(TreeState { roots: vec![0], unspent: last - 1..last + 1 }).unwrap();
+    rig.tree.resume(TreeState::new(vec![0], last - 1..last + 1)).unwrap();
     // One value for the major counter, and one for the version of the top node.
     assert_eq!(rig.write(), Ok(Version::split(last - 1, 1)));
     assert_eq!(rig.write(), Err(Fault::Exhausted));
@@ -76,14 +76,14 @@ fn a_resumed_tree_spends_no_version_that_a_crashed_run_may_have() {
     let mut rig = Rig::new(CounterLevel::split(4, 7));
     assert_eq!(rig.write(), Ok(Version::split(1, 1)));
     let roots = rig.tree.state().roots;
-    rig.tree.resume(TreeState { roots, unspent: 100..200 }).unwrap();
+    rig.tree.resume(TreeState::new(roots, 100..200)).unwrap();
     let versions = [(); 2].map(|()| rig.write());
     assert_eq!(versions, [1, 2].map(|minor| Ok(Version::split(100, minor))));
 }
 
 #[test]
 fn a_state_that_could_repeat_a_version_is_refused() {
-    let state = |roots, unspent| TreeState { roots: vec![0; roots], unspent };
+    let state = |roots, unspent| TreeState::new(vec![0; roots], unspent);
     for state in [state(1, 0..9), state(1, 1..(1 << 56) + 1), state(2, 1..9)] {
         assert!(Rig::new(CounterLevel::split(4, 7)).tree.resume(state).is_err());
     }

@@ -107,11 +107,19 @@ pub struct Renewal(());
 
 /// All that must be kept in trusted storage to take a flushed [`CounterTree`] up again.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct TreeState {
     /// The versions of the nodes at the top.
     pub roots: Vec<u64>,
     /// The values that the trusted counter may give: from 1 to below 2^56.
     pub unspent: Range<u64>,
+}
+
+impl TreeState {
+    /// A state that was kept, in the order of the fields.
+    pub const fn new(roots: Vec<u64>, unspent: Range<u64>) -> Self {
+        Self { roots, unspent }
+    }
 }
 
 #[expect(clippy::missing_errors_doc, reason = "the same for all methods, and given on the type")]

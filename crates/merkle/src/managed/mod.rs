@@ -9,7 +9,7 @@
 //! use memward_backend::SparseRam;
 //! use memward_core::{Geometry, Key, Keys, Layout, Link};
 //! use memward_merkle::HashFunction;
-//! use memward_merkle::managed::{ManagedTree, Node, Os, Processor, Trap};
+//! use memward_merkle::managed::{ManagedTree, Node, Os, Processor, Exception};
 //!
 //! let (mut layout, keys) = (Layout::new(), Keys::new(Key::from_bytes(&[7; 32])));
 //! let mut tree = ManagedTree::new(&mut layout, &keys, 1000, 8, HashFunction::Aes, Geometry::NONE)?;
@@ -23,7 +23,7 @@
 //! struct Careless;
 //!
 //! impl Os for Careless {
-//!     fn load_page_info(&mut self, processor: &mut dyn Processor, node: Node) -> Result<(), Trap> {
+//!     fn load_page_info(&mut self, processor: &mut dyn Processor, node: Node) -> Result<(), Exception> {
 //!         processor.load_node(processor.address_of(node).unwrap(), node).map(drop)
 //!     }
 //! }
@@ -45,7 +45,7 @@ use core::fmt;
 use memward_core::{Bus, ConfigError, Fault, Geometry, Keys, Layout, Time};
 
 use crate::HashFunction;
-pub use os::{HonestOs, Loaded, Node, Os, Processor, Trap};
+pub use os::{Exception, HonestOs, Loaded, Node, Os, Processor};
 use pairs::{Lines, Pair, Pairs};
 use processor::Trusted;
 
@@ -70,7 +70,8 @@ impl ManagedTree {
     /// cache holds two siblings.
     ///
     /// # Errors
-    /// Unless there are from 1 to 2^48 leaves, whose length is a multiple of 8 up to 1 MiB.
+    /// Unless there are from 1 to 2^48 leaves, whose length is a multiple of 8 up to 1 MiB. Also
+    /// if the layout has no room, or a custom cipher fails.
     pub fn new(
         layout: &mut Layout,
         keys: &Keys,

@@ -25,12 +25,16 @@ pub trait Os: Send {
     /// Makes `node` resident. It is a leaf, or before an update, a node above one.
     ///
     /// # Errors
-    /// It should return as soon as an instruction traps.
-    fn load_page_info(&mut self, processor: &mut dyn Processor, node: Node) -> Result<(), Trap>;
+    /// It should return as soon as an instruction raises an exception.
+    fn load_page_info(
+        &mut self,
+        processor: &mut dyn Processor,
+        node: Node,
+    ) -> Result<(), Exception>;
 }
 
-/// What an [`Os`] may ask of the trusted side.
-pub trait Processor {
+/// What an [`Os`] may ask of the trusted side. Only the tree implements it.
+pub trait Processor: sealed::Sealed {
     /// The depth of the leaves, which is also the number of lines in the verification buffer.
     fn depth(&self) -> u32;
 
@@ -42,14 +46,14 @@ pub trait Processor {
     ///
     /// # Errors
     /// If there is no such node, no node of its size is stored at `address`, or the backend fails.
-    fn load_node(&mut self, address: Address, node: Node) -> Result<Loaded, Trap>;
+    fn load_node(&mut self, address: Address, node: Node) -> Result<Loaded, Exception>;
 
     /// `HashCheck`: empties the line of the verification buffer for `depth`, and makes its two
     /// nodes resident if they hash to their parent.
     ///
     /// # Errors
     /// If the line is empty, the parent is not resident, or the hash differs.
-    fn hash_check(&mut self, depth: u32) -> Result<(), Trap>;
+    fn hash_check(&mut self, depth: u32) -> Result<(), Exception>;
 
     /// Runs another process for a while, after which only the root is resident.
     fn switch_process(&mut self);
@@ -57,6 +61,7 @@ pub trait Processor {
 
 /// What [`Processor::load_node`] did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Loaded {
     /// Nothing: the node is resident already, and is now pinned for its children's check.
     Resident,
@@ -66,16 +71,20 @@ pub enum Loaded {
 
 /// An instruction failed. The trusted side remembers why, and fails the miss whatever comes next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("a tree instruction trapped")]
+#[error("a tree instruction raised an exception")]
 #[non_exhaustive]
-pub struct Trap;
+pub struct Exception;
 
 /// The routine of the paper's Figure 5.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct HonestOs;
 
 impl Os for HonestOs {
-    fn load_page_info(&mut self, processor: &mut dyn Processor, node: Node) -> Result<(), Trap> {
+    fn load_page_info(
+        &mut self,
+        processor: &mut dyn Processor,
+        node: Node,
+    ) -> Result<(), Exception> {
         // Climb to the first resident node, filling the verification buffer on the way.
         let mut above = node;
         while let Some(address) = processor.address_of(above)
@@ -86,4 +95,8 @@ impl Os for HonestOs {
         // Descend, checking each pair against the one before.
         (above.depth..node.depth).try_for_each(|parent| processor.hash_check(parent + 1))
     }
+}
+
+pub(super) mod sealed {
+    pub trait Sealed {}
 }

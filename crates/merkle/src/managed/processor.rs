@@ -5,8 +5,9 @@ use memward_core::{
     Time,
 };
 
+use super::os::sealed::Sealed;
 use super::pairs::{Lines, Pair, PairHash, Pairs};
-use super::{Loaded, Node, Os, Processor, Trap};
+use super::{Exception, Loaded, Node, Os, Processor};
 use crate::{Digest, HashFunction};
 
 /// The paper's security exception, for an operating system that breaks the rules.
@@ -66,7 +67,7 @@ impl Trusted {
     /// Updates are written through, so no cached node is ever dirty.
     pub(super) fn switch_process(&mut self) {
         self.unpin();
-        self.cache.directory().slots().for_each(|slot| self.cache.release(slot));
+        self.cache.clear();
     }
 
     pub(super) fn heap_size(&self) -> usize {
@@ -151,15 +152,17 @@ impl<T: Time> Miss<'_, '_, T> {
     fn execute<R>(
         &mut self,
         instruction: impl FnOnce(&mut Trusted, &mut Bus<T>, T) -> Result<R, Fault>,
-    ) -> Result<R, Trap> {
+    ) -> Result<R, Exception> {
         let result = match self.fault {
             None => instruction(self.trusted, self.bus, self.at),
             Some(fault) => Err(fault),
         };
         self.fault = result.as_ref().err().copied();
-        result.map_err(|_| Trap)
+        result.map_err(|_| Exception)
     }
 }
+
+impl<T: Time> Sealed for Miss<'_, '_, T> {}
 
 impl<T: Time> Processor for Miss<'_, '_, T> {
     fn depth(&self) -> u32 {
@@ -171,11 +174,11 @@ impl<T: Time> Processor for Miss<'_, '_, T> {
         pairs.checked(node).map(|pair| pairs.address(pair))
     }
 
-    fn load_node(&mut self, address: Address, node: Node) -> Result<Loaded, Trap> {
+    fn load_node(&mut self, address: Address, node: Node) -> Result<Loaded, Exception> {
         self.execute(|trusted, bus, at| trusted.load_node(bus, address, node, at))
     }
 
-    fn hash_check(&mut self, depth: u32) -> Result<(), Trap> {
+    fn hash_check(&mut self, depth: u32) -> Result<(), Exception> {
         self.execute(|trusted, bus, _| trusted.hash_check(bus, depth))
     }
 

@@ -54,7 +54,7 @@ impl Fixture {
     }
 }
 
-type Step = Result<(), Trap>;
+type Step = Result<(), Exception>;
 
 struct Routine<F>(F);
 
@@ -64,7 +64,7 @@ impl<F: FnMut(&mut dyn Processor, Node) -> Step + Send> Os for Routine<F> {
     }
 }
 
-fn load(processor: &mut dyn Processor, node: Node) -> Result<Loaded, Trap> {
+fn load(processor: &mut dyn Processor, node: Node) -> Result<Loaded, Exception> {
     processor.load_node(processor.address_of(node).unwrap(), node)
 }
 
@@ -214,13 +214,13 @@ fn a_miss_fails_unless_the_wanted_leaf_was_checked() {
 }
 
 #[test]
-fn a_check_consumes_its_line_and_a_trap_cannot_be_swallowed() {
+fn a_check_consumes_its_line_and_an_exception_cannot_be_swallowed() {
     for depth in [4, 0, 5, u32::MAX] {
         let mut fixture = Fixture::full(4);
         fixture.os(move |processor, node| {
             HonestOs.load_page_info(processor, node)?;
-            assert_eq!(processor.hash_check(depth), Err(Trap));
-            assert_eq!(load(processor, node), Err(Trap));
+            assert_eq!(processor.hash_check(depth), Err(Exception));
+            assert_eq!(load(processor, node), Err(Exception));
             Ok(())
         });
         assert_eq!(fixture.read(0), Err(MISUSE));

@@ -1,7 +1,7 @@
 //! A backend that lies.
 
 use memward::backend::{Extent, Recorder};
-use memward::schemes::os::{self, HonestOs, Node, Os, Processor, Trap};
+use memward::schemes::os::{self, Exception, HonestOs, Node, Os, Processor};
 use memward::{Error, Ram, Tampering};
 
 use super::*;
@@ -146,7 +146,11 @@ fn hide_survives_any_record_and_never_trusts_one_for_a_nonce() {
 struct Turncoat(u32);
 
 impl Os for Turncoat {
-    fn load_page_info(&mut self, processor: &mut dyn Processor, node: Node) -> Result<(), Trap> {
+    fn load_page_info(
+        &mut self,
+        processor: &mut dyn Processor,
+        node: Node,
+    ) -> Result<(), Exception> {
         processor.switch_process();
         self.0 = self.0.saturating_sub(1);
         if self.0 > 0 || node.depth < processor.depth() {
