@@ -9,7 +9,7 @@ use memward_core::{
 use crate::record::{Record, Serial};
 use crate::slots::Slots;
 use crate::tlb::Tlb;
-use crate::{Chunk, Records, Shape};
+use crate::{Chunk, HideShape, Records};
 
 /// The name under which permutations are [counted](Bus::count).
 pub const PERMUTATIONS: &str = "permutations";
@@ -20,9 +20,10 @@ pub const PERMUTATIONS: &str = "permutations";
 /// go without having its chunk [permuted](Self::permute).
 ///
 /// # Errors
-/// After [`Fault::Backend`] a call may be repeated. After any other fault, drop this value.
+/// Methods fail with [`Fault::Tampered`] if a tag or a record is wrong. After [`Fault::Backend`] a
+/// call may be repeated. After any other fault, drop this value.
 pub struct Hide<R> {
-    shape: Shape,
+    shape: HideShape,
     slots: Slots,
     tlb: Tlb<R>,
     /// The record of the chunk at hand.
@@ -44,7 +45,7 @@ impl<R: Records> Hide<R> {
     pub fn new(
         layout: &mut Layout,
         keys: &Keys,
-        shape: Shape,
+        shape: HideShape,
         records: R,
         tlb: Geometry,
     ) -> Result<Self, ConfigError> {
@@ -172,7 +173,7 @@ impl<R: Records> Hide<R> {
     }
 
     /// Its shape.
-    pub fn shape(&self) -> Shape {
+    pub fn shape(&self) -> HideShape {
         self.shape
     }
 

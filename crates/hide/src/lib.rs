@@ -7,14 +7,14 @@
 //!
 //! # Hazards
 //! Which chunk is used, and when, still shows: this is not an oblivious RAM. Lines are
-//! authenticated only if the [`Shape`] has [`Tags`], and replay is caught only if the [`Records`]
+//! authenticated only if the [`HideShape`] has [`Tags`], and replay is caught only if the [`Records`]
 //! catch it. Most programs want the `memward` crate.
 //!
 //! ```
 //! use memward_core::{Cache, Geometry, Key, Keys, Layout, Line, LineSize, Link};
-//! use memward_hide::{Hide, RecordArray, Shape};
+//! use memward_hide::{Hide, RecordArray, HideShape};
 //!
-//! let shape = Shape::new(LineSize::new(16)?, 64, 256, None)?;
+//! let shape = HideShape::new(LineSize::new(16)?, 64, 256, None)?;
 //! let keys = Keys::new(Key::from_bytes(&[7; 32]));
 //! let mut layout = Layout::new();
 //! let records = RecordArray::new(&mut layout, shape)?;
@@ -57,4 +57,4 @@ mod tlb;
 
 pub use hide::{Hide, PERMUTATIONS};
 pub use records::{RecordArray, Records};
-pub use shape::{Chunk, Shape, Tags};
+pub use shape::{Chunk, HideShape, Tags};

@@ -2,9 +2,9 @@
 
 use memward_core::{Bus, ConfigError, Fault, Kind, Layout, Region, Time};
 
-use crate::{Chunk, Shape};
+use crate::{Chunk, HideShape};
 
-/// Keeps an encrypted record of [`Shape::record_len`] bytes for each chunk, all zeros at first.
+/// Keeps an encrypted record of [`HideShape::record_len`] bytes for each chunk, all zeros at first.
 ///
 /// A store that always gives back the latest record, or an error, makes tagged lines proof against
 /// replay.
@@ -33,8 +33,9 @@ pub trait Records {
         at: T,
     ) -> Result<T, Fault>;
 
-    /// The first chunk at or after `from` that has a record, for [`Hide::verify`](crate::Hide::verify).
-    /// The default, for a store that can vouch for nothing, names none.
+    /// The first chunk at or after `from` that has a record, for
+    /// [`Hide::verify`](crate::Hide::verify). The default, for a store that can vouch for nothing,
+    /// names none.
     ///
     /// # Errors
     /// As for [`load`](Self::load).
@@ -66,7 +67,7 @@ impl RecordArray {
     ///
     /// # Errors
     /// If the layout has no room.
-    pub fn new(layout: &mut Layout, shape: Shape) -> Result<Self, ConfigError> {
+    pub fn new(layout: &mut Layout, shape: HideShape) -> Result<Self, ConfigError> {
         layout.add(Kind::PAGE_RECORD, shape.chunks(), shape.record_len()).map(Self)
     }
 }

@@ -34,7 +34,7 @@ impl Tags {
 /// A *group* is the lines under one tag, or one line if there are no tags. Each group of a chunk
 /// lies in one of that chunk's *slots*.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shape {
+pub struct HideShape {
     pub(crate) line: LineSize,
     pub(crate) tag: Option<TagLen>,
     pub(crate) group_lines: usize,
@@ -42,7 +42,7 @@ pub struct Shape {
     lines: u64,
 }
 
-impl Shape {
+impl HideShape {
     /// The longest chunk, in bytes. A permutation holds three copies of one in trusted memory.
     pub const MAX_CHUNK: usize = 1 << 20;
 

@@ -12,7 +12,7 @@ use memward_mac::{CbcMac, LineMac, TagLen};
 use zeroize::Zeroizing;
 
 use crate::record::Record;
-use crate::{Chunk, Shape};
+use crate::{Chunk, HideShape};
 
 /// Reads one slot, or reads or writes all the slots of a chunk.
 pub(crate) struct Slots {
@@ -22,7 +22,7 @@ pub(crate) struct Slots {
     sealed: Vec<u8>,
     /// A chunk as it crosses the bus.
     stored: Vec<u8>,
-    shape: Shape,
+    shape: HideShape,
     groups: Region,
     /// The same slots with their tags, for traffic that moves whole chunks.
     whole: Region,
@@ -40,7 +40,11 @@ pub(crate) struct GroupReady<T> {
 }
 
 impl Slots {
-    pub(crate) fn new(layout: &mut Layout, keys: &Keys, shape: Shape) -> Result<Self, ConfigError> {
+    pub(crate) fn new(
+        layout: &mut Layout,
+        keys: &Keys,
+        shape: HideShape,
+    ) -> Result<Self, ConfigError> {
         let (count, len) = (shape.chunks() * shape.slots() as u64, shape.group_len());
         let (groups, tagger) = match shape.tag {
             None => (layout.add(Kind::DATA, count, len)?, None),
@@ -205,7 +209,12 @@ struct Tagger {
 }
 
 impl Tagger {
-    fn new(keys: &Keys, shape: Shape, region: Region, len: TagLen) -> Result<Self, ConfigError> {
+    fn new(
+        keys: &Keys,
+        shape: HideShape,
+        region: Region,
+        len: TagLen,
+    ) -> Result<Self, ConfigError> {
         Ok(Self {
             region,
             len,

@@ -10,12 +10,12 @@ use rand_core::SeedableRng;
 
 use crate::record::{Record, Serial};
 use crate::slots::Slots;
-use crate::{Chunk, Hide, RecordArray, Shape, Tags};
+use crate::{Chunk, Hide, HideShape, RecordArray, Tags};
 
 /// The paper's lines and pages, with a tag for each `lines` lines.
-fn shape(lines: Option<usize>) -> Shape {
+fn shape(lines: Option<usize>) -> HideShape {
     let tags = lines.map(|lines| Tags::new(TagLen::FULL, lines).unwrap());
-    Shape::new(LineSize::new(32).unwrap(), 1024, 8192, tags).unwrap()
+    HideShape::new(LineSize::new(32).unwrap(), 1024, 8192, tags).unwrap()
 }
 
 fn keys() -> Keys {
@@ -31,7 +31,7 @@ struct Machine {
 }
 
 impl Machine {
-    fn new(shape: Shape, background: bool) -> Self {
+    fn new(shape: HideShape, background: bool) -> Self {
         let (mut layout, geometry) = (Layout::new(), Geometry::new("cache", 8, 8).unwrap());
         let records = RecordArray::new(&mut layout, shape).unwrap();
         let hide = Hide::new(&mut layout, &keys(), shape, records, geometry).unwrap();

@@ -10,12 +10,12 @@ use memward_core::{
 use memward_encrypt::Pads;
 
 use crate::record::{BODY, Record, Serial};
-use crate::{Chunk, Records, Shape};
+use crate::{Chunk, HideShape, Records};
 
 /// A write-through cache of records, which are encrypted on their way to the store.
 pub(crate) struct Tlb<R> {
     pub(crate) records: R,
-    shape: Shape,
+    shape: HideShape,
     entries: Cache,
     /// Counter mode, a block at a time.
     pads: Pads,
@@ -26,7 +26,7 @@ pub(crate) struct Tlb<R> {
 impl<R: Records> Tlb<R> {
     pub(crate) fn new(
         keys: &Keys,
-        shape: Shape,
+        shape: HideShape,
         records: R,
         geometry: Geometry,
     ) -> Result<Self, ConfigError> {
@@ -95,7 +95,7 @@ impl<R: Records> Tlb<R> {
     }
 
     pub(crate) fn forget(&mut self) {
-        self.entries.directory().slots().for_each(|slot| self.entries.release(slot));
+        self.entries.clear();
         self.records.forget();
     }
 

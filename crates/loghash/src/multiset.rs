@@ -47,7 +47,7 @@ impl MultisetHash {
     }
 
     /// Empties the multiset.
-    pub fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         *self.sum = [0; 2];
     }
 

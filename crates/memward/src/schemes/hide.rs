@@ -1,6 +1,6 @@
 //! HIDE, and all that CryptoPage has in common with it.
 
-use memward_hide::{Hide, PERMUTATIONS, RecordArray, Records, Shape, Tags};
+use memward_hide::{Hide, HideShape, PERMUTATIONS, RecordArray, Records, Tags};
 
 use crate::scheme::*;
 use crate::{Config, ConfigError};
@@ -19,7 +19,7 @@ pub static HIDE: Entry =
 pub(super) const CHUNK: Setting = Setting::bytes(
     "hide.chunk",
     8192,
-    32..=Shape::MAX_CHUNK as u64,
+    32..=HideShape::MAX_CHUNK as u64,
     "The page within which lines are permuted: a power of two",
 );
 pub(super) const BACKGROUND: Setting = Setting::flag(
@@ -38,15 +38,15 @@ fn build(setup: &mut Setup) -> Result<Hide<RecordArray>, ConfigError> {
     assemble(setup, &setup.keys.family("hide 1"), shape, records)
 }
 
-pub(super) fn shape(setup: &Setup, tags: Option<Tags>) -> Result<Shape, ConfigError> {
-    let shape = Shape::new(setup.line, setup.lines, setup.number(&CHUNK) as usize, tags);
+pub(super) fn shape(setup: &Setup, tags: Option<Tags>) -> Result<HideShape, ConfigError> {
+    let shape = HideShape::new(setup.line, setup.lines, setup.number(&CHUNK) as usize, tags);
     shape.map_err(|error| blame(setup, &CHUNK, error))
 }
 
 pub(super) fn assemble<R: Records>(
     setup: &mut Setup,
     keys: &Keys,
-    shape: Shape,
+    shape: HideShape,
     records: R,
 ) -> Result<Hide<R>, ConfigError> {
     let tlb = geometry(setup, &TLB, &TLB_WAYS, shape.record_len())?;

@@ -1,6 +1,6 @@
 //! Log-hash checking (Suh et al., section 3.2).
 
-use memward_loghash::{LogChecker, LogShape};
+use memward_loghash::{CHECKS, LogChecker, LogShape};
 
 use super::otp::{self, Otp};
 use super::pair::{Checker, Clear, Pair, Storage, Verdict};
@@ -13,7 +13,7 @@ use crate::scheme::*;
 pub static LHASH: Entry = Entry::new("lhash", "Multiset-hash logs, compared at a check", &lhash)
     .with_protection(Protection::new(Secrecy::None, Detection::AtCheck, Detection::AtCheck))
     .with_settings(&[STAMP_BITS, PERIOD, PAGE, STAMP_BUFFER, STAMP_GROUP])
-    .with_events(&["checks"]);
+    .with_events(&[CHECKS]);
 
 /// [`OTP`](super::OTP) under [`LHASH`]: the pair that Suh et al. propose. Until a check, an
 /// adversary can flip chosen bits of what the program reads.
@@ -25,7 +25,7 @@ pub static OTP_LHASH: Entry =
             Detection::AtCheck,
         ))
         .with_settings(&[otp::STAMP_BITS, STAMP_BITS, PERIOD, PAGE, STAMP_BUFFER, STAMP_GROUP])
-        .with_events(&["checks", "rekeys"]);
+        .with_events(&[CHECKS, "rekeys"]);
 
 const STAMP_BITS: Setting = Setting::number(
     "lhash.stamp_bits",
@@ -63,7 +63,7 @@ fn log(setup: &mut Setup, storage: &Storage) -> Result<LogChecker, ConfigError> 
     shape.page = (setup.number(&PAGE) as usize).div_ceil(setup.line.bytes());
     shape.stamps = stamp_format(setup, setup.number(&STAMP_BITS));
     shape.period = setup.number(&PERIOD);
-    LogChecker::new(&mut setup.layout, setup.keys.key("log hash"), &shape)
+    LogChecker::new(&mut setup.layout, &setup.keys, &shape)
 }
 
 impl Checker for LogChecker {
@@ -89,7 +89,7 @@ impl Checker for LogChecker {
         arrival: Arrival<T>,
         at: T,
     ) -> Result<Verdict<T>, Fault> {
-        self.read_chunk(bus, line, record, arrival, at)?;
+        self.log_read(bus, line, record, arrival, at)?;
         Ok(Verdict { written: true, at })
     }
 
@@ -101,7 +101,7 @@ impl Checker for LogChecker {
         record: &[u8],
         at: T,
     ) -> Result<(), Fault> {
-        self.write_chunk(bus, line, record, at)
+        self.log_write(bus, line, record, at)
     }
 
     fn forget(&mut self) {

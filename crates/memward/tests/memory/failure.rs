@@ -182,15 +182,15 @@ fn debug_depends_on_neither_keys_nor_contents() {
 #[test]
 fn nor_does_that_of_a_checker_used_alone() {
     let shown = [1, 2].map(|byte| {
-        let (mut layout, key) = (Layout::new(), Key::from_bytes(&[byte; 32]));
-        let (keys, item) = (Keys::new(key.clone()), [byte; 16]);
+        let (mut layout, keys) = (Layout::new(), Keys::new(Key::from_bytes(&[byte; 32])));
+        let item = [byte; 16];
         let shape = HashTreeShape::new(4, 16, 2, HashFunction::Blake3);
         let mut tree = HashTree::new(&mut layout, &keys, &shape).unwrap();
-        let mut log = LogChecker::new(&mut layout, key, &LogShape::new(4, 16)).unwrap();
+        let mut log = LogChecker::new(&mut layout, &keys, &LogShape::new(4, 16)).unwrap();
         let mut cache = Cache::new(Geometry::NONE, tree.node_len(), tree.depth());
         let mut link = Link::new(SparseRam::new(layout.size()));
         tree.update(&mut link.bus(), &mut cache, 0, &item, ()).unwrap();
-        log.read_chunk(&mut link.bus(), Line(0), &item, Arrival::at(()), ()).unwrap();
+        log.log_read(&mut link.bus(), Line(0), &item, Arrival::at(()), ()).unwrap();
         format!("{keys:?} {cache:?} {tree:?} {log:?}")
     });
     assert_eq!(shown[0], shown[1]);

@@ -3,7 +3,7 @@
 use memward::scheme::Kind;
 use memward::schemes::{LHASH, OTP_LHASH};
 use memward::{Config, Error, Memory, Ram, Tampering};
-use memward_core::{Evidence, Fault, Key, Layout, Line, Link};
+use memward_core::{Evidence, Fault, Key, Keys, Layout, Line, Link};
 use memward_loghash::{LogChecker, LogShape};
 
 use crate::support::{Refused, Spy, config, item, spied, spoil};
@@ -116,14 +116,14 @@ fn lines_cannot_trade_places_even_under_one_stamp() {
 #[test]
 fn a_failed_check_starts_no_new_logs() {
     let mut layout = Layout::new();
-    let mut chunks = layout.add(Kind::DATA, 4, 16).unwrap();
-    let key = Key::from_bytes(&[7; 32]);
-    let mut log = LogChecker::new(&mut layout, key, &LogShape::new(4, 16)).unwrap();
+    let mut lines = layout.add(Kind::DATA, 4, 16).unwrap();
+    let keys = Keys::new(Key::from_bytes(&[7; 32]));
+    let mut log = LogChecker::new(&mut layout, &keys, &LogShape::new(4, 16)).unwrap();
     let mut link = Link::new(Ram::new(layout.size()));
-    log.prepare(&mut link.bus(), &mut chunks, |_| false, Line(0), ()).unwrap();
+    log.prepare(&mut link.bus(), &mut lines, |_| false, Line(0), ()).unwrap();
     link.backend_mut()[0] ^= 1;
     for _ in 0..2 {
-        let outcome = log.check(&mut link.bus(), &mut chunks, |_| false, ());
+        let outcome = log.check(&mut link.bus(), &mut lines, |_| false, ());
         assert_eq!(outcome, Err(Fault::Tampered(Evidence::Unlocated)));
     }
 }

@@ -1,7 +1,7 @@
 //! Moving a pair's records: sealed lines and their stamps.
 
 use memward_core::{BLOCK_LEN, Stamp, Stamps};
-use memward_loghash::Chunks;
+use memward_loghash::Lines;
 
 use super::Arrivals;
 use crate::ConfigError;
@@ -98,7 +98,7 @@ impl Storage {
     }
 }
 
-impl Chunks for Storage {
+impl Lines for Storage {
     fn read<T: Time>(
         &mut self,
         bus: &mut Bus<T>,
