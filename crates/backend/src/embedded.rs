@@ -31,8 +31,13 @@ impl<S> EmbeddedStorage<S> {
     }
 
     /// The driver.
-    pub fn inner(&self) -> &S {
+    pub fn get_ref(&self) -> &S {
         &self.0
+    }
+
+    /// The driver, to use directly.
+    pub fn get_mut(&mut self) -> &mut S {
+        &mut self.0
     }
 
     /// Gives the driver back.

@@ -8,7 +8,7 @@ use core::cell::Cell;
 use memward_core::{Address, Backend};
 use rand_core::Rng;
 
-/// The supply of one or more [`PowerCut`] backends. Clones are the same supply.
+/// The supply of one or more [`PowerCut`] backends. Clones are the same supply, within one thread.
 #[derive(Clone, Debug, Default)]
 pub struct Power(Rc<Cell<Supply>>);
 
@@ -30,7 +30,7 @@ pub struct Power(Rc<Cell<Supply>>);
 ///
 /// # let mut rng = memward_core::Keys::new(memward_core::Key::from_bytes(&[0; 32])).random("");
 /// disk.restart(&mut rng)?;
-/// assert_eq!(&disk.inner()[..4], b"safe");
+/// assert_eq!(&disk.get_ref()[..4], b"safe");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug)]
@@ -136,13 +136,18 @@ impl<B: Backend> PowerCut<B> {
     }
 
     /// The wrapped backend, with the unflushed writes in it.
-    pub fn inner(&self) -> &B {
+    pub fn get_ref(&self) -> &B {
         &self.inner
     }
 
     /// The wrapped backend. What is done to it directly needs no flush.
-    pub fn inner_mut(&mut self) -> &mut B {
+    pub fn get_mut(&mut self) -> &mut B {
         &mut self.inner
+    }
+
+    /// Gives the wrapped backend back, with the unflushed writes in it.
+    pub fn into_inner(self) -> B {
+        self.inner
     }
 }
 
@@ -198,8 +203,8 @@ mod tests {
             assert_eq!(disk.write(Address(0), b"no"), Err(PowerCutError::Cut));
             assert_eq!(disk.flush(), Err(PowerCutError::Cut));
             disk.restart(&mut rng).unwrap();
-            assert!(!power.is_cut() && disk.inner().starts_with(b"ok"));
-            seen.insert([disk.inner()[2], disk.inner()[3]]);
+            assert!(!power.is_cut() && disk.get_ref().starts_with(b"ok"));
+            seen.insert([disk.get_ref()[2], disk.get_ref()[3]]);
         }
         assert!([b"..", b"11", b"22", b"12", b"21", b".2"].iter().all(|&fate| seen.contains(fate)));
     }

@@ -5,6 +5,9 @@ use alloc::vec::Vec;
 use memward_core::{Address, Backend, Direction};
 
 /// A backend that notes every read and write of the one it wraps, as a logic analyser would.
+///
+/// It keeps the bytes, so its heap grows with the traffic. It is never [local](Backend::is_local),
+/// and passes on a read of several extents as a read of each.
 #[derive(Clone, Debug)]
 pub struct Recorder<B> {
     inner: B,
@@ -39,8 +42,13 @@ impl<B> Recorder<B> {
         core::mem::take(&mut self.records)
     }
 
+    /// The wrapped backend.
+    pub fn get_ref(&self) -> &B {
+        &self.inner
+    }
+
     /// The wrapped backend. What is done to it directly is not recorded.
-    pub fn inner_mut(&mut self) -> &mut B {
+    pub fn get_mut(&mut self) -> &mut B {
         &mut self.inner
     }
 

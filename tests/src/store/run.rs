@@ -62,14 +62,14 @@ impl Trial {
             let outcome = run.session(&mut disk, &mut chip);
             let is_excused = power.is_cut() || run.attacked || run.is_honest_failure(&outcome);
             assert!(outcome.is_ok() || is_excused, "{outcome:?}");
-            pads.watch(disk.inner_mut().take_records());
+            pads.watch(disk.get_mut().take_records());
 
             let was_cut = power.is_cut();
             adversary.take_trap();
             disk.restart(&mut run.rng).unwrap();
             chip.restart(&mut run.rng).unwrap();
             // What a cut makes of a write is not the store's doing.
-            disk.inner_mut().take_records();
+            disk.get_mut().take_records();
             run.failing = false;
             run.resolve_doubt(&mut disk, &mut chip);
             if was_cut {

@@ -17,8 +17,8 @@ pub use trap::Trap;
 
 /// A backend that tampers with the one it wraps, when told to.
 ///
-/// Clones share that backend, so give one to the victim and keep one to attack with. It remembers
-/// every write, so its heap grows with the traffic.
+/// Clones share that backend, so give one to the victim and keep one to attack with, in the
+/// same thread. It remembers every write, so its heap grows with the traffic.
 ///
 /// ```
 /// use memward_backend::{Adversary, Ram};

@@ -160,7 +160,7 @@ fn neither_lines_nor_tables_are_stored_in_the_clear() {
         let mut memory = watched(&config, 7);
         memory.write(0, &[0x55; CHUNK as usize]).unwrap();
         memory.flush().unwrap();
-        let stored = memory.backend_mut().inner_mut();
+        let stored = memory.backend_mut().get_mut();
         assert!(!stored.windows(8).any(|bytes| bytes == [0x55; 8]));
         // A table in the clear would be sixteen bytes below 16.
         let record = region(&config, Kind::PAGE_RECORD).item(0).at.0 as usize;

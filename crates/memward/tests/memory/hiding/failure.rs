@@ -42,7 +42,7 @@ fn failing_a_fetch_does_not_make_its_slot_recur() {
     let mut memory = memory(&config, 2, |len| Recorder::new(Adversary::new(Ram::new(len))));
     memory.read(0, &mut [0]).unwrap();
     // The slot goes out on the bus, and the read of its tag fails.
-    memory.backend_mut().inner_mut().set_trap(1, Trap::Fail { kept: 0 });
+    memory.backend_mut().get_mut().set_trap(1, Trap::Fail { kept: 0 });
     assert!(matches!(memory.read(LINE as u64, &mut [0]), Err(Error::Backend(_))));
 
     memory.backend_mut().take_records();

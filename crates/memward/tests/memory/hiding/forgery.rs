@@ -58,11 +58,11 @@ fn a_permutation_writes_nothing_before_it_has_verified_every_slot() {
         let mut memory = memory(&config, 2, |len| Recorder::new(Ram::new(len)));
         memory.read(0, &mut [0]).unwrap();
         memory.write(0, &[1]).unwrap();
-        let stored = memory.backend_mut().inner_mut();
+        let stored = memory.backend_mut().get_mut();
         stored[region(&config, Kind::DATA).item(slot).at.0 as usize] ^= 1;
         let forged = stored.to_vec();
         assert!(matches!(memory.flush(), Err(Error::Tampered(Tampering::Line { .. }))));
-        assert_eq!(memory.backend_mut().inner_mut()[..], forged);
+        assert_eq!(memory.backend_mut().get_mut()[..], forged);
     }
 }
 
