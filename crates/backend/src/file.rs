@@ -12,8 +12,9 @@ use memward_core::{Address, Backend, OutOfBounds};
 
 /// A backend in a file, which is sparse where the file system allows.
 ///
-/// It holds the file's exclusive advisory lock until it is dropped, so a second `FileBackend` on
-/// the same file is refused with [`ErrorKind::WouldBlock`].
+/// It holds the file's exclusive lock, so a second `FileBackend` on the same file is refused with
+/// [`ErrorKind::WouldBlock`]. The lock may be only advisory. It ends when this is dropped and no
+/// child process shares the file, as one does for a moment while it is being started.
 #[derive(Debug)]
 pub struct FileBackend {
     file: File,
@@ -24,18 +25,15 @@ impl FileBackend {
     /// Creates a file of `size` zero bytes, durably.
     ///
     /// # Errors
-    /// If the file exists already, or cannot be made.
+    /// If the file exists already, or cannot be made. Nothing is left in the way of a second try.
     pub fn create(path: impl AsRef<Path>, size: u64) -> io::Result<Self> {
-        let path = std::path::absolute(path)?;
-        let file = File::create_new(&path)?;
-        if let Err(error) = file.set_len(size).and_then(|()| file.sync_all()) {
-            // Left behind, it would be in the way of a second try.
-            return std::fs::remove_file(&path).and(Err(error));
-        }
-        // Syncing a file does not sync its name.
-        #[cfg(unix)]
-        path.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all())?;
-        Self::from_file(file)
+        let path = path.as_ref();
+        let file = File::create_new(path).map_err(|error| naming(path, error))?;
+        Self::prepare(file, path, size).map_err(|error| {
+            // The first error is the one to report.
+            _ = std::fs::remove_file(path);
+            naming(path, error)
+        })
     }
 
     /// Opens a file as it is.
@@ -43,14 +41,25 @@ impl FileBackend {
     /// # Errors
     /// If it cannot be opened for reading and writing, or is in use.
     pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
-        Self::from_file(File::options().read(true).write(true).open(path)?)
+        let file = File::options().read(true).write(true).open(&path);
+        file.and_then(Self::locked).map_err(|error| naming(path.as_ref(), error))
     }
 
-    /// Takes over a file that is already open.
-    ///
-    /// # Errors
-    /// If it is in use, or its length cannot be read.
-    pub fn from_file(file: File) -> io::Result<Self> {
+    /// Locks the new `file` before it has a size that anyone could use.
+    fn prepare(file: File, path: &Path, size: u64) -> io::Result<Self> {
+        let Self { file, .. } = Self::locked(file)?;
+        file.set_len(size)?;
+        file.sync_all()?;
+        // Syncing a file does not sync its name.
+        if cfg!(unix)
+            && let Some(folder) = std::path::absolute(path)?.parent()
+        {
+            File::open(folder)?.sync_all()?;
+        }
+        Ok(Self { file, size })
+    }
+
+    fn locked(file: File) -> io::Result<Self> {
         file.try_lock().map_err(|error| match error {
             TryLockError::Error(error) => error,
             TryLockError::WouldBlock => {
@@ -94,8 +103,15 @@ impl Backend for FileBackend {
     }
 }
 
+/// A store has two files, so an error must say which.
+fn naming(path: &Path, error: io::Error) -> io::Error {
+    io::Error::new(error.kind(), std::format!("{}: {error}", path.display()))
+}
+
 #[cfg(test)]
 mod tests {
+    use std::string::ToString;
+
     use super::*;
 
     #[test]
@@ -112,5 +128,26 @@ mod tests {
         let mut bytes = [1; 5];
         FileBackend::open(&path).unwrap().read(Address(95), &mut bytes).unwrap();
         assert_eq!(&bytes, b"\0kept");
+    }
+
+    #[test]
+    fn a_refusal_names_the_file_and_leaves_nothing_behind() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("memory");
+        let too_long = FileBackend::create(&path, u64::MAX).unwrap_err();
+        let missing = FileBackend::open(&path).unwrap_err();
+        assert_eq!(missing.kind(), ErrorKind::NotFound);
+        for error in [too_long, missing] {
+            assert!(error.to_string().starts_with(path.to_str().unwrap()), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_short_read_is_an_error() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut backend = FileBackend::create(folder.path().join("memory"), 100).unwrap();
+        backend.file.set_len(50).unwrap();
+        let error = backend.read(Address(48), &mut [0; 4]).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::UnexpectedEof);
     }
 }
