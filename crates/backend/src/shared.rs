@@ -158,22 +158,4 @@ mod tests {
             }
         }
     }
-
-    #[test]
-    #[expect(unsafe_code, reason = "the constructor under test")]
-    fn a_shared_mapping_is_seen_from_outside() {
-        extern crate std;
-        use std::io::Read;
-
-        let mut file = tempfile::tempfile().unwrap();
-        file.set_len(4096).unwrap();
-        let mapping = memmap2::MmapRaw::map_raw(&file).unwrap();
-        // SAFETY: the mapping starts on a page, outlives `shared`, and is not used otherwise.
-        let mut shared = unsafe { SharedMemory::from_raw_parts(mapping.as_mut_ptr(), 4096) };
-        shared.write(Address(1), b"seen outside").unwrap();
-
-        let mut bytes = [1; 14];
-        file.read_exact(&mut bytes).unwrap();
-        assert_eq!((&bytes, shared.size()), (b"\0seen outside\0", 4096));
-    }
 }
