@@ -1,8 +1,10 @@
 //! Errors, sorted by who is at fault.
 
+use alloc::string::{String, ToString};
 use core::fmt;
 
-use memward_core::{Address, ConfigError};
+use memward_core::{Address, ConfigError, Key};
+use rand_core::TryCryptoRng;
 
 /// Why an operation on a [`Memory`](crate::Memory) failed. `E` is the backend's own error.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -10,7 +12,7 @@ use memward_core::{Address, ConfigError};
 pub enum Error<E> {
     /// The backend returned something that was not stored there. This is final: the keys are
     /// wiped, and every later call returns the same error.
-    #[error("the backend was tampered with{0}")]
+    #[error("the backend was tampered with {0}")]
     Tampered(Tampering),
     /// The backend failed. The call may be repeated, unless the memory
     /// [has stopped](crate::Memory::is_stopped).
@@ -50,29 +52,32 @@ impl<E> Error<E> {
 }
 
 /// Where tampering was found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Tampering {
     /// In a line or the metadata that belongs to it alone.
+    #[non_exhaustive]
     Line {
         /// The offset of the line in the protected memory.
         offset: u64,
     },
     /// In metadata that covers many lines, such as a tree node.
+    #[non_exhaustive]
     Metadata {
         /// Its address in the backend.
         address: Address,
     },
-    /// By a deferred check, which cannot tell where.
+    /// By a check that cannot tell where: a deferred one, or that of CryptoPage on its
+    /// [operating system](crate::schemes::os).
     Unlocated,
 }
 
 impl fmt::Display for Tampering {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Line { offset } => write!(f, " in the line at offset {offset:#x}"),
-            Self::Metadata { address } => write!(f, " in the metadata at address {address}"),
-            Self::Unlocated => write!(f, " since the last check"),
+            Self::Line { offset } => write!(f, "in the line at offset {offset:#x}"),
+            Self::Metadata { address } => write!(f, "in the metadata at address {address}"),
+            Self::Unlocated => write!(f, "somewhere"),
         }
     }
 }
@@ -95,5 +100,17 @@ pub enum SetupError {
     },
     /// The source of randomness gave no key.
     #[error("no key could be drawn: {0}")]
-    Randomness(alloc::string::String),
+    Randomness(String),
+}
+
+impl SetupError {
+    /// Checks that a backend of `size` bytes holds `needed`.
+    pub(crate) fn check_size(size: u64, needed: u64) -> Result<(), Self> {
+        if size < needed { Err(Self::BackendTooSmall { size, needed }) } else { Ok(()) }
+    }
+}
+
+/// Draws a key from `rng`, whose error need be neither `Send` nor `'static`.
+pub(crate) fn draw_key(rng: &mut (impl TryCryptoRng + ?Sized)) -> Result<Key, SetupError> {
+    Key::generate(rng).map_err(|error| SetupError::Randomness(error.to_string()))
 }

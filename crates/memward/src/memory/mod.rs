@@ -5,7 +5,6 @@ mod engine;
 mod stats;
 mod timed;
 
-use alloc::string::ToString;
 use core::any::Any;
 use core::fmt;
 
@@ -15,6 +14,7 @@ use memward_core::{
 };
 use rand_core::TryCryptoRng;
 
+use crate::error::draw_key;
 use crate::scheme::{Clock, Entry};
 use crate::{Config, Error, SetupError, Tampering};
 pub(crate) use engine::Engine;
@@ -25,7 +25,12 @@ pub use timed::Timed;
 ///
 /// Under the default scheme a read gives the last value written or an error, and the backend
 /// learns which lines are used but not what they hold. The keys live and die with this value, so
-/// dropping it does not flush: nothing could read the result.
+/// dropping it does not flush: nothing could read the result. It is `Send` if its backend is, and
+/// reads take `&mut self`, so share it behind a mutex.
+///
+/// # Hazard
+/// A copy of the process that carries on, after a `fork` or from a snapshot, uses the same pads as
+/// the original. That gives away what both write.
 ///
 /// # Failure
 /// - [`Error::Tampered`] is final. The keys and the cache are wiped, and every later call fails.
@@ -78,7 +83,11 @@ impl<B: Backend> Memory<B> {
 }
 
 impl<B: Backend, M: Meter<Time: Clock>> Memory<B, M> {
-    /// A memory with keys from `rng` that reports to `meter`.
+    /// A memory with keys from `rng` that reports to `meter`. To keep time in cycles, it needs the
+    /// feature `metered`.
+    ///
+    /// # Hazard
+    /// As for [`with_rng`](Memory::with_rng).
     ///
     /// # Errors
     /// As for [`with_rng`](Memory::with_rng).
@@ -88,8 +97,7 @@ impl<B: Backend, M: Meter<Time: Clock>> Memory<B, M> {
         rng: &mut (impl TryCryptoRng + ?Sized),
         meter: M,
     ) -> Result<Self, SetupError> {
-        let key = Key::generate(rng).map_err(|error| SetupError::Randomness(error.to_string()))?;
-        Self::with_key(Link::metered(backend, meter), config, key)
+        Self::with_key(Link::metered(backend, meter), config, draw_key(rng)?)
     }
 
     pub(crate) fn with_key(
@@ -105,10 +113,7 @@ impl<B: Backend, M: Meter<Time: Clock>> Memory<B, M> {
             );
         }
         let (engine, layout) = config.build::<M::Time>(key)?;
-        let (size, needed) = (link.backend().size(), layout.size());
-        if size < needed {
-            return Err(SetupError::BackendTooSmall { size, needed });
-        }
+        SetupError::check_size(link.backend().size(), layout.size())?;
         entry.events().iter().for_each(|name| link.bus().count(name, 0));
         Ok(Self { link, line: engine.line, engine: Ok(engine), entry, layout, size: config.size })
     }

@@ -1,7 +1,5 @@
 //! Creating a store, and opening one.
 
-use alloc::string::ToString;
-
 use memward_core::{Backend, Key};
 use rand_core::TryCryptoRng;
 
@@ -10,6 +8,7 @@ use super::format::{DataKey, FIRST_COMMIT, Header, Record};
 use super::shadow::{Page, Plan, Shadow};
 use super::tag::Tag;
 use super::{Anchor, Options, Outcome, Shape, Store, StoreError, reservation};
+use crate::error::draw_key;
 use crate::{Error, SetupError};
 
 impl<B: Backend, A: Anchor> Store<B, A> {
@@ -47,15 +46,11 @@ impl<B: Backend, A: Anchor> Store<B, A> {
         options: &Options,
         rng: &mut (impl TryCryptoRng + ?Sized),
     ) -> Result<Self, StoreError<B::Error, A::Error>> {
-        let (size, needed) = (backend.size(), shape.backend_len()?);
-        if size < needed {
-            return Err(SetupError::BackendTooSmall { size, needed }.into());
-        }
+        SetupError::check_size(backend.size(), shape.backend_len()?)?;
         if anchor.load().map_err(StoreError::Anchor)?.is_some() || holds_commits(&mut backend)? {
             return Err(StoreError::AlreadyExists);
         }
-        let random = Key::generate(rng).map_err(|error| SetupError::Randomness(error.to_string()));
-        let data_key = DataKey(random?);
+        let data_key = DataKey(draw_key(rng)?);
         let record =
             Record { commit: 0, unreserved: 1, header: Tag::default(), key: data_key.wrap(key) };
         let header = Header { shape: *shape, root: 0 };

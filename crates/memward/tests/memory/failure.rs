@@ -4,12 +4,14 @@ use std::error::Error as _;
 
 use memward::scheme::*;
 use memward::schemes::*;
-use memward::{Config, Error, Memory, Registry, SetupError, SparseRam, Tampering};
+use memward::{Config, Error, Memory, Registry, SetupError, SparseRam};
 use memward_core::{Key, Link};
 use memward_loghash::{LogChecker, LogShape};
 use memward_merkle::{HashFunction, HashTree, HashTreeShape};
 
-use crate::support::{Refused, claiming, config, item, random, sparse, spied, spoil};
+use crate::support::{
+    Refused, claiming, config, forged_line, forged_metadata, item, random, sparse, spied, spoil,
+};
 
 #[test]
 fn tampering_names_the_line_and_fails_every_later_call() {
@@ -22,9 +24,9 @@ fn tampering_names_the_line_and_fails_every_later_call() {
         // CryptoPage may keep the line in any slot of its page.
         (0..128).for_each(|slot| spoil(&mut memory, Kind::DATA, slot));
 
-        let tampered = Err(Error::Tampered(Tampering::Line { offset: 0x140 }));
         let mut bytes = [0xee; 6];
-        assert_eq!(memory.read(0x151, &mut bytes), tampered, "{}", entry.name());
+        let tampered = memory.read(0x151, &mut bytes);
+        assert_eq!(forged_line(&tampered), Some(0x140), "{}", entry.name());
         assert!(memory.is_stopped());
 
         (0..128).for_each(|slot| spoil(&mut memory, Kind::DATA, slot));
@@ -57,7 +59,7 @@ fn a_batch_names_its_bad_line_and_hands_none_of_it_out() {
                 true => memory.read_many(&mut [(0, &mut bytes)]),
                 false => memory.read(0, &mut bytes),
             };
-            assert_eq!(outcome, Err(Error::Tampered(Tampering::Line { offset: line * 64 })));
+            assert_eq!(forged_line(&outcome), Some(line * 64));
             assert_eq!(bytes[line as usize * 64..][..64], [0xee; 64]);
         }
     }
@@ -71,9 +73,10 @@ fn a_forged_node_is_named_by_its_address() {
         memory.clear_caches().unwrap();
         spoil(&mut memory, kind, 0);
         let address = item(&memory, kind, 0).at;
-        let error = memory.read(0, &mut [0]).unwrap_err();
-        assert!(error.to_string().ends_with(&format!("metadata at address {:#x}", address.0)));
-        assert_eq!(error, Error::Tampered(Tampering::Metadata { address }));
+        let outcome = memory.read(0, &mut [0]);
+        assert_eq!(forged_metadata(&outcome), Some(address));
+        let ending = format!("tampered with in the metadata at address {:#x}", address.0);
+        assert!(outcome.unwrap_err().to_string().ends_with(&ending));
     }
 }
 

@@ -6,7 +6,7 @@ use memward::{Config, Error, Memory, Ram, Tampering};
 use memward_core::{Evidence, Fault, Key, Keys, Layout, Line, Link};
 use memward_loghash::{LogChecker, LogShape};
 
-use crate::support::{Refused, Spy, config, item, spied, spoil};
+use crate::support::{Refused, Spy, config, forged_line, item, spied, spoil};
 
 const FAILED_CHECK: Result<(), Error<Refused>> = Err(Error::Tampered(Tampering::Unlocated));
 
@@ -23,8 +23,8 @@ fn a_stamp_from_the_future_is_refused_at_once() {
         // One read leaves the timer at 1.
         memory.read(64, &mut [0]).unwrap();
         forge(&mut memory, 2, &[0; 64], stamp);
-        let refused = Err(Error::Tampered(Tampering::Line { offset: 128 }));
-        assert_eq!(memory.read(128, &mut [0]), if stamp > 1 { refused } else { Ok(()) });
+        let outcome = memory.read(128, &mut [0]);
+        assert!(if stamp > 1 { forged_line(&outcome) == Some(128) } else { outcome.is_ok() });
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use memward::backend::Extent;
 use memward::scheme::{Entry, Kind, Protection};
-use memward::{Address, Backend, Config, Memory, Registry, SparseRam};
+use memward::{Address, Backend, Config, Error, Memory, Registry, SparseRam, Tampering};
 use memward_core::{Key, Keys, Random};
 
 /// The entry's scheme, opted in if it must be.
@@ -46,6 +46,22 @@ pub(crate) fn item<B: Backend>(memory: &Memory<B>, kind: Kind, index: u64) -> Ex
 pub(crate) fn spoil(memory: &mut Memory<Spy>, kind: Kind, index: u64) {
     let extent = item(memory, kind, index);
     memory.backend_mut().alter(extent, |bytes| bytes[0] ^= 1);
+}
+
+/// The offset of the line that `outcome` reports as tampered with.
+pub(crate) fn forged_line<E>(outcome: &Result<(), Error<E>>) -> Option<u64> {
+    match outcome {
+        Err(Error::Tampered(Tampering::Line { offset, .. })) => Some(*offset),
+        _ => None,
+    }
+}
+
+/// The address of the metadata that `outcome` reports as tampered with.
+pub(crate) fn forged_metadata<E>(outcome: &Result<(), Error<E>>) -> Option<Address> {
+    match outcome {
+        Err(Error::Tampered(Tampering::Metadata { address, .. })) => Some(*address),
+        _ => None,
+    }
 }
 
 /// A backend that notes what is asked of it, and refuses chosen writes after it has seen them.

@@ -4,7 +4,9 @@ use memward::scheme::{Detection, Kind, Secrecy};
 use memward::schemes::*;
 use memward::{Config, Error, Memory, Tampering};
 
-use crate::support::{Spy, claiming, config, item, over, spied, spoil};
+use crate::support::{
+    Refused, Spy, claiming, config, forged_line, forged_metadata, item, over, spied, spoil,
+};
 
 /// A second read could be answered differently from the one that was verified.
 #[test]
@@ -74,7 +76,7 @@ fn an_overflow_verifies_the_lines_that_it_encrypts_again() {
     let mut memory = spied(&Config::new(4096).set("bonsai.minor_bits", 2).cache(0));
     memory.write(640, &[7; 64]).unwrap();
     spoil(&mut memory, Kind::DATA, 10);
-    assert_eq!(hammer(&mut memory), Tampering::Line { offset: 640 });
+    assert_eq!(forged_line(&hammer(&mut memory)), Some(640));
     assert!(!memory.backend().was_written(item(&memory, Kind::TAG, 10)));
 }
 
@@ -85,7 +87,7 @@ fn an_overflow_verifies_the_nodes_that_it_tags_again() {
     memory.write(128, &[7; 64]).unwrap();
     spoil(&mut memory, Kind::COUNTER, 1);
     let leaf = item(&memory, Kind::COUNTER, 1);
-    assert_eq!(hammer(&mut memory), Tampering::Metadata { address: leaf.at });
+    assert_eq!(forged_metadata(&hammer(&mut memory)), Some(leaf.at));
     assert!(!memory.backend().was_written(leaf));
 }
 
@@ -94,7 +96,7 @@ fn a_rekeying_under_logs_starts_with_a_check() {
     let mut memory = spied(&config(&OTP_LHASH, 4096).set("otp.stamp_bits", 3).cache(0));
     memory.write(640, &[7; 64]).unwrap();
     spoil(&mut memory, Kind::DATA, 10);
-    assert_eq!(hammer(&mut memory), Tampering::Unlocated);
+    assert_eq!(hammer(&mut memory), Err(Error::Tampered(Tampering::Unlocated)));
     assert!(!memory.backend().was_written(item(&memory, Kind::DATA, 10)));
 }
 
@@ -113,8 +115,7 @@ fn a_scattered_read_verifies_each_leaf_that_it_fetches() {
             let mut bytes = [[0]; 3];
             let mut requests: Vec<_> =
                 (1..).zip(&mut bytes).map(|(i, b)| (i * span, &mut b[..])).collect();
-            let tampered = Error::Tampered(Tampering::Metadata { address: leaf.at });
-            assert_eq!(memory.read_many(&mut requests), Err(tampered));
+            assert_eq!(forged_metadata(&memory.read_many(&mut requests)), Some(leaf.at));
         }
     }
 }
@@ -138,7 +139,7 @@ fn zeroing_only_a_line_or_only_its_tag_is_a_forgery() {
         memory.write(0, &[7; 64]).unwrap();
         let extent = item(&memory, kind, 0);
         memory.backend_mut().alter(extent, |bytes| bytes.fill(0));
-        assert_eq!(memory.read(0, &mut [0]), Err(Error::Tampered(Tampering::Line { offset: 0 })));
+        assert_eq!(forged_line(&memory.read(0, &mut [0])), Some(0));
     }
 }
 
@@ -177,10 +178,7 @@ fn verify_does_not_take_cached_lines_or_metadata_for_stored_ones() {
 }
 
 /// Writes the first line until something is found out, and leaves only those writes on record.
-fn hammer(memory: &mut Memory<Spy>) -> Tampering {
+fn hammer(memory: &mut Memory<Spy>) -> Result<(), Error<Refused>> {
     memory.backend_mut().reset();
-    match (0..10).try_for_each(|_| memory.write(0, &[1; 64])) {
-        Err(Error::Tampered(tampering)) => tampering,
-        outcome => panic!("{outcome:?}"),
-    }
+    (0..10).try_for_each(|_| memory.write(0, &[1; 64]))
 }

@@ -5,6 +5,7 @@ use memward::schemes::os::{self, Exception, HonestOs, Node, Os, Processor};
 use memward::{Error, Ram, Tampering};
 
 use super::*;
+use crate::support::{forged_line, forged_metadata};
 
 /// A memory whose first two chunks are written, with nothing cached.
 fn written(config: &Config) -> Memory<Ram> {
@@ -34,7 +35,7 @@ fn every_byte_of_a_slot_is_authenticated_to_the_last_block() {
             let mut memory = written(&config);
             memory.backend_mut()[at] ^= 0x80;
             let error = scan(&mut memory).unwrap_err();
-            assert!(matches!(error, Error::Tampered(Tampering::Line { offset: ..CHUNK })));
+            assert!(matches!(error, Error::Tampered(Tampering::Line { offset: ..CHUNK, .. })));
             assert_eq!(memory.read(CHUNK, &mut [0]), Err(error));
         }
     }
@@ -73,10 +74,7 @@ fn the_tree_covers_every_byte_of_a_record_and_its_iv() {
     for at in range(pair) {
         let mut memory = written(&config);
         memory.backend_mut()[at] ^= 1;
-        assert_eq!(
-            scan(&mut memory),
-            Err(Error::Tampered(Tampering::Metadata { address: pair.at }))
-        );
+        assert_eq!(forged_metadata(&scan(&mut memory)), Some(pair.at));
     }
 }
 
@@ -114,8 +112,7 @@ fn verify_reaches_each_written_chunk() {
         memory.write(SIZE - 1, &[1]).unwrap();
         memory.verify().unwrap();
         memory.backend_mut()[region(&cryptopage(), Kind::TAG).item(slot).at.0 as usize] ^= 1;
-        let Err(Error::Tampered(Tampering::Line { offset })) = memory.verify() else { panic!() };
-        assert_eq!(offset / CHUNK, slot / 16);
+        assert_eq!(forged_line(&memory.verify()).unwrap() / CHUNK, slot / 16);
     }
 }
 

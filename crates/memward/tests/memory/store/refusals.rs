@@ -97,8 +97,8 @@ fn tampering_with_a_line_a_node_or_the_map_is_located_and_final() {
         flip(store.backend_mut(), at);
         let error = store.read(0, &mut [0]).unwrap_err();
         match error {
-            Error::Tampered(Tampering::Line { offset }) => assert_eq!((at, offset), (side, 0)),
-            Error::Tampered(Tampering::Metadata { address }) => assert_eq!(address.0, at),
+            Error::Tampered(Tampering::Line { offset, .. }) => assert_eq!((at, offset), (side, 0)),
+            Error::Tampered(Tampering::Metadata { address, .. }) => assert_eq!(address.0, at),
             _ => panic!("{error:?}"),
         }
         flip(store.backend_mut(), at);
