@@ -236,7 +236,10 @@ impl<B: Backend, A: Anchor> Store<B, A> {
     /// of two states may be the anchored one. Neither leaves a side that is safe to write to.
     fn or_stop(&mut self, work: impl FnOnce(&mut Self) -> Outcome<(), B, A>) -> Outcome<(), B, A> {
         work(self).inspect_err(|_| {
-            self.memory.stop(Fault::Interrupted);
+            // A store that had stopped already keeps its reason.
+            if !self.is_stopped() {
+                self.memory.stop(Fault::Interrupted);
+            }
             self.wipe_keys();
         })
     }

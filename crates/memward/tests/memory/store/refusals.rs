@@ -109,6 +109,20 @@ fn tampering_with_a_line_a_node_or_the_map_is_located_and_final() {
 }
 
 #[test]
+fn a_commit_of_earlier_changes_does_not_hide_tampering() {
+    let (disk, anchor) = history().remove(1);
+    let (side, mut store) = (second_side(&disk), Store::open(disk, anchor, &key()).unwrap());
+    store.write(1 << 20, b"not committed yet").unwrap();
+    flip(store.backend_mut(), side);
+    let error = store.read(0, &mut [0]).unwrap_err();
+    assert!(matches!(error, Error::Tampered(_)));
+    for _ in 0..2 {
+        assert_eq!(store.commit(), Err(error.clone().into()));
+    }
+    assert_eq!(store.read(0, &mut [0]), Err(error));
+}
+
+#[test]
 fn nothing_is_ever_reset() {
     let (shape, (disk, anchor)) = (Shape::new(1 << 30), history().remove(1));
     let blank = SparseRam::new(disk.size());
