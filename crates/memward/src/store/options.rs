@@ -14,7 +14,7 @@ const MAX_MAP_CACHE: usize = 4 << 20;
 /// What is chosen when a [`Store`](super::Store) is created, and kept in it.
 ///
 /// Nothing is checked until the shape is used.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Shape {
     pub(super) size: u64,
@@ -81,6 +81,7 @@ impl Shape {
             .set("bonsai.arity", ARITY)
             .set("bonsai.minor_bits", 7)
             .set("bonsai.tag", 16)
+            .set("bonsai.tag_placement", "separate")
     }
 }
 

@@ -4,6 +4,7 @@
 mod file;
 mod mirrored;
 
+use alloc::boxed::Box;
 use core::convert::Infallible;
 
 #[cfg(feature = "std")]
@@ -55,6 +56,18 @@ impl Anchor for Option<[u8; ANCHOR_LEN]> {
 }
 
 impl<A: Anchor + ?Sized> Anchor for &mut A {
+    type Error = A::Error;
+
+    fn load(&mut self) -> Result<Option<[u8; ANCHOR_LEN]>, A::Error> {
+        A::load(self)
+    }
+
+    fn store(&mut self, bytes: &[u8; ANCHOR_LEN]) -> Result<(), A::Error> {
+        A::store(self, bytes)
+    }
+}
+
+impl<A: Anchor + ?Sized> Anchor for Box<A> {
     type Error = A::Error;
 
     fn load(&mut self) -> Result<Option<[u8; ANCHOR_LEN]>, A::Error> {

@@ -40,6 +40,14 @@ fn a_creation_a_commit_and_an_open_write_the_anchor_once_each() {
 }
 
 #[test]
+fn the_anchor_can_be_chosen_at_run_time() {
+    let (shape, anchor): (_, Box<dyn Anchor<Error = _>>) = (Shape::new(100), Box::new(None));
+    let mut store = over(SparseRam::new(shape.backend_len().unwrap()), anchor, &shape);
+    put(&mut store, 0, b"boxed");
+    assert_eq!(read(&mut reopen(store), 0, 5), b"boxed");
+}
+
+#[test]
 fn a_handle_cannot_commit_once_another_has_opened_a_copy() {
     let (shape, log) = (Shape::new(100), RefCell::default());
     let mut first = over(SparseRam::new(shape.backend_len().unwrap()), Log(&log), &shape);
