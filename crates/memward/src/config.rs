@@ -142,31 +142,31 @@ impl Config {
     /// # Errors
     /// If the configuration cannot be served.
     pub fn layout(&self) -> Result<Layout, ConfigError> {
-        Ok(self.rehearse()?.1)
+        // Neither the data cache nor the embedder's cipher has a say, so neither is set up.
+        let mut setup = self.setup(Keys::new(dummy_key()))?;
+        <()>::construct(self.entry, &mut setup)?;
+        Ok(setup.layout)
     }
 
     /// The bytes of trusted heap that the memory will hold for its caches, keys and buffers. Its
     /// layout takes about 1 KiB more, and a log hash about 16 bytes for each page in use.
     ///
+    /// It finds out by setting all that up for a moment, block ciphers included.
+    ///
     /// # Errors
     /// If the configuration cannot be served.
     pub fn trusted_len(&self) -> Result<usize, ConfigError> {
-        Ok(self.rehearse()?.0.heap_size())
+        Ok(self.build::<()>(dummy_key())?.0.heap_size())
     }
 
     /// Builds the scheme and its cache.
     pub(crate) fn build<T: Clock>(&self, master: Key) -> Result<(Engine<T>, Layout), ConfigError> {
-        let mut setup = self.setup(master)?;
+        let mut setup = self.setup(Keys::new(master).with_cipher(self.aes, self.cipher))?;
         let scheme = T::construct(self.entry, &mut setup)?;
         Ok((Engine::new(scheme, &setup), setup.layout))
     }
 
-    /// The scheme's constructor is the only account of its needs, so ask it, with a dummy key.
-    fn rehearse(&self) -> Result<(Engine<()>, Layout), ConfigError> {
-        self.build(Key::from_bytes(&[0; 32]))
-    }
-
-    fn setup(&self, master: Key) -> Result<Setup<'_>, ConfigError> {
+    fn setup(&self, keys: Keys) -> Result<Setup<'_>, ConfigError> {
         let line = LineSize::new(self.line)?;
         if !(1..=Self::MAX_SIZE).contains(&self.size) {
             let reason = format_args!("{} is not from 1 byte to 1 PiB", self.size);
@@ -185,7 +185,7 @@ impl Config {
         }
         Ok(Setup {
             layout: Layout::new(),
-            keys: Keys::new(master).with_cipher(self.aes, self.cipher),
+            keys,
             line,
             lines: self.size.div_ceil(self.line as u64),
             cache: Geometry::new("cache", self.cache / self.line, self.ways)?
@@ -196,4 +196,9 @@ impl Config {
             settings: &self.settings,
         })
     }
+}
+
+/// A scheme's constructor is the only account of its needs, so it is asked, with this key.
+fn dummy_key() -> Key {
+    Key::from_bytes(&[0; 32])
 }

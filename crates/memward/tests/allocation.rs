@@ -83,6 +83,13 @@ fn trusted_len_is_what_is_allocated() {
 }
 
 #[test]
+fn asking_for_the_backend_s_length_allocates_no_data_cache() {
+    let config = Config::new(SIZE).cache(64 << 20).counter_cache(0).batch(1);
+    let peak = measure(|| _ = config.backend_len().unwrap()).bytes_max;
+    assert!(peak < 16 << 10, "{peak}");
+}
+
+#[test]
 fn a_store_holds_its_trusted_len_however_large_the_commit() {
     let (shape, options) = (Shape::new(1 << 28), Options::new().map_cache(0).batch(4));
     let (key, mut disk) = (Key::from_bytes(&[7; 32]), Ram::new(shape.backend_len().unwrap()));

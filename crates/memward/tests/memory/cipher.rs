@@ -55,7 +55,7 @@ fn its_failure_is_final_and_puts_no_plaintext_on_the_bus() {
 #[test]
 fn one_that_cannot_be_keyed_is_reported() {
     let config = Config::new(4096).cipher(|_| Err(CipherFailed));
-    let outcome = Memory::with_rng(Spy::new(&Config::new(4096)), &config, &mut random());
+    let outcome = Memory::with_rng(Spy::new(&config), &config, &mut random());
     assert_eq!(outcome.unwrap_err().to_string(), "cipher: the block cipher failed");
 }
 
