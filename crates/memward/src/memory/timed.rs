@@ -9,6 +9,7 @@ use crate::{Error, Memory};
 /// Each method does what the memory's own of that name does, with the same errors, and starts at
 /// that moment. Write-backs are background work, whose end only the meter knows.
 #[derive(Debug)]
+#[must_use]
 pub struct Timed<'a, B: Backend, M: Meter> {
     pub(super) memory: &'a mut Memory<B, M>,
     pub(super) at: M::Time,

@@ -1,18 +1,17 @@
 //! A scheme's name, constructor, settings and claims.
 
-use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::fmt;
 
-use memward_core::{ConfigError, Cycle, Time};
+use memward_core::ConfigError;
 
-use super::{Protection, Scheme, Setting, Setup};
+use super::{Constructor, Protection, Setting};
 
 /// A scheme as users choose it. Declare it as a `static`; a program links only those it names.
 pub struct Entry {
     name: &'static str,
     summary: &'static str,
-    constructor: &'static dyn Constructor,
+    pub(super) constructor: &'static dyn Constructor,
     protection: Protection,
     settings: &'static [Setting],
     events: &'static [&'static str],
@@ -20,7 +19,7 @@ pub struct Entry {
 
 impl Entry {
     /// A scheme that claims no protection and has no settings. `constructor` refers to a function
-    /// `fn(&mut Setup) -> Result<S, ConfigError>`, where `S` is a [`Scheme`].
+    /// `fn(&mut Setup) -> Result<S, ConfigError>`, where `S` is a [`Scheme`](super::Scheme).
     pub const fn new(
         name: &'static str,
         summary: &'static str,
@@ -95,56 +94,5 @@ impl Entry {
 impl fmt::Debug for Entry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Entry").field(&self.name).finish()
-    }
-}
-
-/// A function `fn(&mut Setup) -> Result<S, ConfigError>`, where `S` is a [`Scheme`].
-pub trait Constructor: Sync + sealed::Constructor {}
-
-impl<F: Sync + sealed::Constructor> Constructor for F {}
-
-/// A [`Time`] that schemes are built for: `()`, and [`Cycle`] with the feature `metered`.
-pub trait Clock: Time {
-    #[doc(hidden)]
-    fn construct(entry: &Entry, setup: &mut Setup) -> Built<Self>;
-}
-
-type Built<T> = Result<Box<dyn Scheme<T>>, ConfigError>;
-
-impl Clock for () {
-    fn construct(entry: &Entry, setup: &mut Setup) -> Built<Self> {
-        entry.constructor.untimed(setup)
-    }
-}
-
-#[cfg(feature = "metered")]
-impl Clock for Cycle {
-    fn construct(entry: &Entry, setup: &mut Setup) -> Built<Self> {
-        entry.constructor.timed(setup)
-    }
-}
-
-mod sealed {
-    use super::{Box, Built, ConfigError, Cycle, Scheme, Setup};
-
-    pub trait Constructor {
-        fn untimed(&self, setup: &mut Setup) -> Built<()>;
-        #[cfg(feature = "metered")]
-        fn timed(&self, setup: &mut Setup) -> Built<Cycle>;
-    }
-
-    impl<F, S> Constructor for F
-    where
-        F: Fn(&mut Setup) -> Result<S, ConfigError>,
-        S: Scheme<()> + Scheme<Cycle>,
-    {
-        fn untimed(&self, setup: &mut Setup) -> Built<()> {
-            Ok(Box::new(self(setup)?))
-        }
-
-        #[cfg(feature = "metered")]
-        fn timed(&self, setup: &mut Setup) -> Built<Cycle> {
-            Ok(Box::new(self(setup)?))
-        }
     }
 }

@@ -35,6 +35,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod constructor;
 mod entry;
 mod protection;
 mod registry;
@@ -43,11 +44,12 @@ mod setup;
 
 use core::any::Any;
 
-pub use entry::{Clock, Constructor, Entry};
+pub use constructor::{Clock, Constructor};
+pub use entry::Entry;
 pub use memward_core::{
-    Arrival, Block, Blocks, Bus, Cache, Cycle, Cycles, Directory, Evidence, Fault, Gather,
+    Arrival, Block, Blocks, Bus, Cache, Cipher, Cycle, Cycles, Directory, Evidence, Fault, Gather,
     Geometry, Hits, Keys, Kind, Layout, Line, LineSize, LineState, Meter, NoMeter, Nonce, Piece,
-    Placement, Ready, Region, Run, Slot, Time, Traffic, Version,
+    Placement, Random, Ready, Region, Run, Slot, Time, Traffic, Transfer, Version,
 };
 pub use protection::{Addresses, Detection, Protection, Secrecy};
 pub use registry::Registry;
@@ -122,7 +124,7 @@ pub trait Scheme<T: Time>: Any + Send {
     }
 
     /// The first line at or after `from` that a full verification must fetch. The default skips
-    /// none.
+    /// none. A scheme that has a cheaper way to verify everything takes it here, and names no line.
     fn next_written(
         &mut self,
         bus: &mut Bus<T>,

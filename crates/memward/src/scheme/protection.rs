@@ -32,8 +32,8 @@ impl Protection {
     }
 
     /// Whether data is handed out before the check that covers it.
-    pub fn is_deferred(self) -> bool {
-        self.forgery == Detection::AtCheck || self.replay == Detection::AtCheck
+    pub const fn is_deferred(self) -> bool {
+        matches!(self.forgery, Detection::AtCheck) || matches!(self.replay, Detection::AtCheck)
     }
 }
 

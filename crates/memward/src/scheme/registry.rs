@@ -19,10 +19,11 @@ impl Registry {
         Self { entries: schemes::ALL.to_vec() }
     }
 
-    /// Adds a scheme, in place of any other of the same name.
+    /// Adds a scheme, in place of any other of the same name in either letter case.
     #[must_use]
     pub fn with(mut self, entry: &'static Entry) -> Self {
-        match self.entries.iter_mut().find(|known| known.name() == entry.name()) {
+        match self.entries.iter_mut().find(|known| known.name().eq_ignore_ascii_case(entry.name()))
+        {
             Some(known) => *known = entry,
             None => self.entries.push(entry),
         }

@@ -7,7 +7,7 @@ use core::ops::RangeInclusive;
 use memward_core::ConfigError;
 
 /// One setting of a scheme: its key, meaning, default and limits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Setting {
     key: &'static str,
     help: &'static str,
@@ -17,7 +17,7 @@ pub struct Setting {
 }
 
 /// The values that a setting takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Domain {
     /// A number from the first to the second, inclusive.
@@ -31,7 +31,7 @@ pub enum Domain {
 }
 
 /// The value of a setting.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Value {
     /// A number, or a size in bytes.
@@ -44,23 +44,31 @@ pub enum Value {
 
 impl Setting {
     /// A number. By custom a key is the scheme's name, a dot and a word, as in `otp.stamp_bits`.
+    ///
+    /// # Panics
+    /// If `default` is outside `range`.
     pub const fn number(
         key: &'static str,
         default: u64,
         range: RangeInclusive<u64>,
         help: &'static str,
     ) -> Self {
+        assert!(*range.start() <= default && default <= *range.end(), "a default within the range");
         Self { key, help, domain: Domain::Number(*range.start(), *range.end()), default }
     }
 
     /// A size in bytes.
+    ///
+    /// # Panics
+    /// If `default` is outside `range`.
     pub const fn bytes(
         key: &'static str,
         default: u64,
         range: RangeInclusive<u64>,
         help: &'static str,
     ) -> Self {
-        Self { key, help, domain: Domain::Bytes(*range.start(), *range.end()), default }
+        let domain = Domain::Bytes(*range.start(), *range.end());
+        Self { domain, ..Self::number(key, default, range, help) }
     }
 
     /// True or false.

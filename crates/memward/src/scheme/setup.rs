@@ -43,7 +43,7 @@ impl Setup<'_> {
         self.number(setting) != 0
     }
 
-    /// The value of a choice.
+    /// The value of a choice. Any other kind of setting gives the empty word.
     pub fn choice(&self, setting: &Setting) -> &'static str {
         match setting.domain() {
             Domain::Choice(words) => words[self.number(setting) as usize],

@@ -1,6 +1,6 @@
 //! Direct encryption (Suh et al., Figure 4).
 
-use memward_core::{Random, Stamp, Stamps};
+use memward_core::{Stamp, Stamps};
 use memward_encrypt::Cbc;
 use rand_core::Rng;
 

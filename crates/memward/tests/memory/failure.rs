@@ -108,7 +108,7 @@ fn a_failure_in_the_middle_of_an_update_stops_the_memory() {
 
 #[test]
 fn so_does_a_counter_that_runs_out() {
-    static SPENT: Entry = Entry::new("spent", "Has no version left", &|_: &mut Setup| Ok(Spent));
+    static SPENT: Entry = Entry::new("Bonsai", "Has no version left", &|_: &mut Setup| Ok(Spent));
     struct Spent;
 
     impl<T: Time> Scheme<T> for Spent {
@@ -135,7 +135,9 @@ fn so_does_a_counter_that_runs_out() {
         }
     }
 
-    let mut memory = sparse(&config(&SPENT, 64).cache(0));
+    // It takes the place of its namesake, which a search in either letter case would find first.
+    let entry = Registry::builtin().with(&SPENT).get("Bonsai").unwrap();
+    let mut memory = sparse(&config(entry, 64).cache(0));
     assert_eq!(memory.write(0, b"x"), Err(Error::Exhausted));
     assert_eq!(memory.read(0, &mut [0]), Err(Error::Exhausted));
 }

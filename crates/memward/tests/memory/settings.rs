@@ -1,6 +1,6 @@
 //! What settings cost and do, and how impossible ones are refused.
 
-use memward::scheme::{Domain, Entry, Kind, Traffic};
+use memward::scheme::{Domain, Entry, Kind, Setting, Traffic};
 use memward::schemes::*;
 use memward::{Config, Memory, Ram, Registry, SetupError};
 
@@ -95,6 +95,12 @@ fn a_scheme_refuses_a_geometry_by_name() {
         let message = config.backend_len().unwrap_err().to_string();
         assert!(message.starts_with(start), "{message}");
     }
+}
+
+#[test]
+#[should_panic = "a default within the range"]
+fn a_setting_cannot_default_to_a_value_that_it_refuses() {
+    Setting::bytes("own.size", 0, 1..=64, "");
 }
 
 #[test]
