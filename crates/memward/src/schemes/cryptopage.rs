@@ -10,7 +10,7 @@ use crate::ConfigError;
 use crate::scheme::*;
 
 /// CryptoPage (Duc and Keryell): HIDE, counter mode and CBC-MAC, with a tree over the page records
-/// that an untrusted [`os`] walks.
+/// that an untrusted [`os`](super::os) walks.
 pub static CRYPTOPAGE: Entry =
     Entry::new("cryptopage", "HIDE, counter mode, CBC-MAC and a tree over page records", &build)
         .with_protection(
@@ -19,50 +19,6 @@ pub static CRYPTOPAGE: Entry =
         )
         .with_settings(&[CHUNK, BACKGROUND, TLB, TLB_WAYS, LINES, TAG, NODE_CACHE, NODE_WAYS])
         .with_events(&[PERMUTATIONS]);
-
-/// The untrusted routine that serves the TLB misses of [`CRYPTOPAGE`], and how to replace it.
-///
-/// ```
-/// use memward::schemes::os::{self, Node, Os, Processor, Exception};
-/// use memward::{Config, Error, Memory, Ram, schemes};
-///
-/// struct Idle;
-///
-/// impl Os for Idle {
-///     fn load_page_info(&mut self, _: &mut dyn Processor, _: Node) -> Result<(), Exception> {
-///         Ok(())
-///     }
-/// }
-///
-/// let config = Config::new(1 << 20).scheme(&schemes::CRYPTOPAGE);
-/// let mut memory = Memory::new(Ram::new(config.backend_len()?), &config)?;
-/// assert!(os::install(&mut memory, Idle)?);
-/// assert!(matches!(memory.read(0, &mut [0]), Err(Error::Tampered(_))));
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-pub mod os {
-    use alloc::boxed::Box;
-
-    pub use memward_merkle::managed::{Exception, HonestOs, Loaded, Node, Os, Processor};
-
-    use super::{Hide, Meter, Tree};
-    use crate::{Backend, Error, Memory};
-
-    /// Has `os` serve all later misses of `memory`. Returns false if its scheme is another.
-    ///
-    /// # Errors
-    /// On any [failure](Memory#failure).
-    pub fn install<B: Backend, M: Meter>(
-        memory: &mut Memory<B, M>,
-        os: impl Os + 'static,
-    ) -> Result<bool, Error<B::Error>> {
-        let installed = memory.with_scheme(Default::default(), |hide: &mut Hide<Tree>, _, _| {
-            hide.records_mut().0.set_os(Box::new(os));
-            Ok(())
-        });
-        Ok(installed?.is_some())
-    }
-}
 
 const LINES: Setting =
     Setting::number("cryptopage.lines_per_mac", 1, 1..=4, "Lines under one MAC: 1, 2 or 4");
@@ -94,7 +50,7 @@ fn build(setup: &mut Setup) -> Result<Hide<Tree>, ConfigError> {
 }
 
 /// Each leaf is a whole stored record, IV included.
-struct Tree(ManagedTree);
+pub(super) struct Tree(pub(super) ManagedTree);
 
 impl Records for Tree {
     fn load<T: Time>(

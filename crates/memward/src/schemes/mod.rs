@@ -1,11 +1,13 @@
 //! The built-in schemes, for [`Config::scheme`](crate::Config::scheme).
 
+mod address_tags;
 mod bonsai;
 mod counter_mode;
 mod cryptopage;
 mod direct;
 mod hide;
 mod lhash;
+pub mod os;
 mod otp;
 mod pair;
 mod plain;
@@ -18,7 +20,7 @@ mod xom;
 mod xts;
 
 pub use bonsai::BONSAI;
-pub use cryptopage::{CRYPTOPAGE, os};
+pub use cryptopage::CRYPTOPAGE;
 pub use direct::DIRECT;
 pub use hide::HIDE;
 pub use lhash::{LHASH, OTP_LHASH};

@@ -3,9 +3,9 @@
 use memward_encrypt::Xts;
 use memward_mac::Pmac;
 
+use super::address_tags::AddressTags;
 use super::pair::{Arrivals, LineCipher, Pair, Stamped, Storage, Unchecked};
 use super::shared::TagSettings;
-use super::xom::AddressTags;
 use crate::ConfigError;
 use crate::scheme::*;
 
