@@ -59,6 +59,22 @@ fn a_second_writer_a_short_file_and_a_mixed_up_path_are_refused() {
     assert!(matches!(Store::open(file, anchor, &key()), Err(StoreError::Truncated { .. })));
 }
 
+/// The other golden store has neither a mirrored anchor, nor the default lines, nor AES-256.
+#[test]
+fn the_first_format_s_files_open_with_either_copy_of_the_anchor() {
+    for spoiled in [0, 4096] {
+        let (folder, _alone) = folder();
+        let mut anchor = *include_bytes!("version-1.anchor");
+        anchor[spoiled] ^= 1;
+        std::fs::write(folder.path().join("anchor"), anchor).unwrap();
+        std::fs::write(folder.path().join("store"), include_bytes!("version-1.store")).unwrap();
+        let mut store = open(folder.path());
+        assert_eq!((store.size(), read(&mut store, 59, 16)), (4000, b"\0attack at dawn\0".into()));
+        put(&mut store, 70, b"noon");
+        assert_eq!(read(&mut reopen(store), 60, 14), b"attack at noon");
+    }
+}
+
 #[test]
 fn a_killed_writer_leaves_its_last_commit() {
     const PLACES: u64 = 40;
