@@ -104,8 +104,9 @@ impl<B: Backend> PowerCut<B> {
         Self { inner, power: power.clone(), unflushed: Vec::new() }
     }
 
-    /// Comes back from a power cut, and turns the supply on if it is off. The unflushed writes reach
-    /// the wrapped backend in a random order, and each may be lost, kept in part, or turned to noise.
+    /// Comes back from a power cut, and turns the supply on if it is off. The unflushed writes
+    /// reach the wrapped backend in a random order, and each may be lost, kept in part, or turned
+    /// to noise.
     ///
     /// # Errors
     /// Those of the wrapped backend.

@@ -38,7 +38,8 @@ pub struct Hide<R> {
 #[expect(clippy::missing_errors_doc, reason = "the same for all methods, and given on the type")]
 impl<R: Records> Hide<R> {
     /// Adds the slots of `shape` to `layout`, with a TLB of `tlb` in front of `records`. It derives
-    /// the keys `pad`, `tag`, `record` and `shuffle`, so `keys` must serve nothing else of that name.
+    /// the keys `pad`, `tag`, `record` and `shuffle`, so `keys` must serve nothing else of that
+    /// name.
     ///
     /// # Errors
     /// If the layout has no room, or a custom cipher cannot be made.

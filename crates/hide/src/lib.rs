@@ -7,8 +7,8 @@
 //!
 //! # Hazards
 //! Which chunk is used, and when, still shows: this is not an oblivious RAM. Lines are
-//! authenticated only if the [`HideShape`] has [`Tags`], and replay is caught only if the [`Records`]
-//! catch it. Most programs want the `memward` crate.
+//! authenticated only if the [`HideShape`] has [`Tags`], and replay is caught only if the
+//! [`Records`] catch it. Most programs want the `memward` crate.
 //!
 //! ```
 //! use memward_core::{Cache, Geometry, Key, Keys, Layout, Line, LineSize, Link};

@@ -2,7 +2,7 @@
 //! to replace it.
 //!
 //! ```
-//! use memward::schemes::os::{self, Node, Os, Processor, Exception};
+//! use memward::schemes::os::{self, Exception, Node, Os, Processor};
 //! use memward::{Config, Error, Memory, Ram, schemes};
 //!
 //! struct Idle;

@@ -2,14 +2,14 @@
 //! sections 2.4 and 2.5).
 //!
 //! The trusted side has only two instructions, `LoadNode` and `HashCheck`, and a verification
-//! buffer: see [`Processor`]. On each miss an [`Os`] must use them to make the wanted leaf resident.
-//! [`HonestOs`] is the paper's routine. Any other can deny service, and nothing more:
+//! buffer: see [`Processor`]. On each miss an [`Os`] must use them to make the wanted leaf
+//! resident. [`HonestOs`] is the paper's routine. Any other can deny service, and nothing more:
 //!
 //! ```
 //! use memward_backend::SparseRam;
 //! use memward_core::{Geometry, Key, Keys, Layout, Link};
 //! use memward_merkle::HashFunction;
-//! use memward_merkle::managed::{ManagedTree, Node, Os, Processor, Exception};
+//! use memward_merkle::managed::{Exception, ManagedTree, Node, Os, Processor};
 //!
 //! let (mut layout, keys) = (Layout::new(), Keys::new(Key::from_bytes(&[7; 32])));
 //! let mut tree = ManagedTree::new(&mut layout, &keys, 1000, 8, HashFunction::Aes, Geometry::NONE)?;
@@ -23,8 +23,8 @@
 //! struct Careless;
 //!
 //! impl Os for Careless {
-//!     fn load_page_info(&mut self, processor: &mut dyn Processor, node: Node) -> Result<(), Exception> {
-//!         processor.load_node(processor.address_of(node).unwrap(), node).map(drop)
+//!     fn load_page_info(&mut self, cpu: &mut dyn Processor, node: Node) -> Result<(), Exception> {
+//!         cpu.load_node(cpu.address_of(node).unwrap(), node).map(drop)
 //!     }
 //! }
 //!
