@@ -106,40 +106,44 @@ fn a_failure_in_the_middle_of_an_update_stops_the_memory() {
     assert_eq!(memory.read(0, &mut [0]), Err(Error::Stopped));
 }
 
-#[test]
-fn so_does_a_counter_that_runs_out() {
-    static SPENT: Entry = Entry::new("Bonsai", "Has no version left", &|_: &mut Setup| Ok(Spent));
-    struct Spent;
+static SPENT: Entry = Entry::new("Bonsai", "Has no version left", &|_: &mut Setup| Ok(Spent));
+struct Spent;
 
-    impl<T: Time> Scheme<T> for Spent {
-        fn fetch(
-            &mut self,
-            _: &mut Bus<T>,
-            _: &mut Cache,
-            _: Line,
-            _: &mut [u8],
-            at: T,
-        ) -> Result<Fetched<T>, Fault> {
-            Ok(Fetched::new(Ready::at(at)))
-        }
-
-        fn evict(
-            &mut self,
-            _: &mut Bus<T>,
-            _: &mut Cache,
-            _: Line,
-            _: Slot,
-            _: T,
-        ) -> Result<(), Fault> {
-            Err(Fault::Exhausted)
-        }
+impl<T: Time> Scheme<T> for Spent {
+    fn fetch(
+        &mut self,
+        _: &mut Bus<T>,
+        _: &mut Cache,
+        _: Line,
+        _: &mut [u8],
+        at: T,
+    ) -> Result<Fetched<T>, Fault> {
+        Ok(Fetched::new(Ready::at(at)))
     }
 
-    // It takes the place of its namesake, which a search in either letter case would find first.
-    let entry = Registry::builtin().with(&SPENT).get("Bonsai").unwrap();
-    let mut memory = sparse(&config(entry, 64).cache(0));
+    fn evict(
+        &mut self,
+        _: &mut Bus<T>,
+        _: &mut Cache,
+        _: Line,
+        _: Slot,
+        _: T,
+    ) -> Result<(), Fault> {
+        Err(Fault::Exhausted)
+    }
+}
+
+#[test]
+fn so_does_a_counter_that_runs_out() {
+    let mut memory = sparse(&config(&SPENT, 64).cache(0));
     assert_eq!(memory.write(0, b"x"), Err(Error::Exhausted));
     assert_eq!(memory.read(0, &mut [0]), Err(Error::Exhausted));
+}
+
+#[test]
+fn a_scheme_is_not_lost_behind_one_whose_name_differs_only_in_case() {
+    let found = Registry::builtin().with(&SPENT).get(SPENT.name()).unwrap();
+    assert_eq!(found.summary(), SPENT.summary());
 }
 
 #[test]
