@@ -1,11 +1,14 @@
 //! The hash tree (Merkle; with cached nodes, Gassend et al.'s CHTree).
 
+use core::fmt;
+
 use memward_core::{
-    Arrival, Bus, Cache, ConfigError, Evidence, Fault, Keys, Kind, Layout, Line, Slot, Time,
+    Arrival, Bus, Cache, ConfigError, Evidence, Fault, Keys, Kind, Layout, Line, Ready, Slot, Time,
 };
 
 use crate::shape::{Node, Shape};
 use crate::walk::{Format, Tree};
+use crate::whole_path::WholePath;
 use crate::{Digest, HashFunction, NodeHash};
 
 /// The parameters of a [`HashTree`].
@@ -36,10 +39,11 @@ impl HashTreeShape {
 /// # Errors
 /// Methods fail with [`Fault::Tampered`] if a node or an item is not what was stored, and with
 /// [`Fault::Backend`], after which they may be called again, if the backend fails.
-#[derive(Debug)]
 pub struct HashTree {
     tree: Tree<Hashes>,
     items: NodeHash,
+    /// Takes the place of a cache that has no entries.
+    path: WholePath,
 }
 
 /// An item that has passed its check.
@@ -65,10 +69,12 @@ impl HashTree {
         Shape::check_arity(arity)?;
         let (digest_len, node_len) = (function.digest_len(), arity * function.digest_len());
         let shape = Shape::new(layout, items, node_len, 1, items, |_| (arity, Kind::NODE))?;
-        let nodes = NodeHash::new(function, keys, "tree node", node_len)?;
+        let depth = shape.levels.len();
+        let nodes = NodeHash::with_batch(function, keys, "tree node", node_len, depth)?;
         let format = Hashes { nodes, digest_len, node_len, root: Digest::default() };
         let items = NodeHash::new(function, keys, "tree item", item_len)?;
-        Ok(Self { tree: Tree::new(shape, format, node_len, 0), items })
+        let path = WholePath::new(depth, node_len, digest_len);
+        Ok(Self { tree: Tree::new(shape, format, node_len, 0), items, path })
     }
 
     /// The length of a node, and so of the cache's entries.
@@ -97,15 +103,19 @@ impl HashTree {
         arrival: Arrival<T>,
         at: T,
     ) -> Result<Verified<T>, Fault> {
-        let (node, place) = self.tree.shape.above(0, index);
-        let parent = self.tree.load(bus, cache, node, at)?;
-        bus.note_lookup(parent.was_cached);
-        let expected = self.tree.format.entry(0, cache.bytes(parent.slot), place);
+        let (expected, trusted) = if holds_nothing(cache) {
+            self.load_path(bus, index, at)?
+        } else {
+            let (node, place) = self.tree.shape.above(0, index);
+            let parent = self.tree.load(bus, cache, node, at)?;
+            bus.note_lookup(parent.was_cached);
+            (self.tree.format.entry(0, cache.bytes(parent.slot), place), parent.ready.verified)
+        };
         let (digest, written) = (self.items.hash(0, index, bytes)?, expected.is_written());
         if written && digest != expected {
             return Err(Fault::Tampered(Evidence::Line(Line(index))));
         }
-        Ok(Verified { written, at: bus.hash(bytes.len(), arrival.last).max(parent.ready.verified) })
+        Ok(Verified { written, at: bus.hash(bytes.len(), arrival.last).max(trusted) })
     }
 
     /// Makes `bytes` the latest value of the item `index`. Storing them is up to the caller.
@@ -119,6 +129,9 @@ impl HashTree {
     ) -> Result<(), Fault> {
         let digest = self.items.hash(0, index, bytes)?;
         bus.hash(bytes.len(), at);
+        if holds_nothing(cache) {
+            return self.update_path(bus, cache, index, digest, at);
+        }
         let (node, place) = self.tree.shape.above(0, index);
         let was_cached = record(&mut self.tree, bus, cache, node, place, digest, at)?;
         bus.note_lookup(was_cached);
@@ -173,13 +186,58 @@ impl HashTree {
 
     /// The bytes of trusted heap that it holds.
     pub fn heap_size(&self) -> usize {
-        self.tree.heap_size() + self.tree.format.nodes.heap_size() + self.items.heap_size()
+        let hashes = self.tree.format.nodes.heap_size() + self.items.heap_size();
+        self.tree.heap_size() + self.path.heap_size() + hashes
+    }
+
+    fn load_path<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        index: u64,
+        at: T,
+    ) -> Result<(Digest, T), Fault> {
+        let Tree { shape, format, .. } = &mut self.tree;
+        let loaded = self.path.load(bus, shape, &mut format.nodes, format.root, index, at)?;
+        bus.note_lookup(false);
+        Ok(loaded)
+    }
+
+    fn update_path<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        cache: &mut Cache,
+        index: u64,
+        digest: Digest,
+        at: T,
+    ) -> Result<(), Fault> {
+        self.load_path(bus, index, at)?;
+        self.tree.format.root = self.path.rehash(&mut self.tree.format.nodes, digest)?;
+        let (shape, mut stored) = (&self.tree.shape, Ok(()));
+        for (node, bytes) in self.path.nodes() {
+            stored = stored.and_then(|()| {
+                bus.background(|bus| {
+                    bus.hash(bytes.len(), at);
+                    bus.write(shape.region(node), node.index, bytes, at).map(drop)
+                })
+            });
+            // What could not be stored waits in the cache's queue, as any dirty node would.
+            if stored.is_err() {
+                let slot = cache.install(shape.key(node), bytes, Default::default(), Ready::at(at));
+                cache.state_mut(slot).dirty = true;
+            }
+        }
+        stored
+    }
+}
+
+impl fmt::Debug for HashTree {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HashTree").field("shape", &self.tree.shape).finish_non_exhaustive()
     }
 }
 
 /// A node is its children's digests, end to end. Items are hashed as level 0, so a node of level
 /// `l` is hashed as `l + 1`.
-#[derive(Debug)]
 struct Hashes {
     nodes: NodeHash,
     digest_len: usize,
@@ -238,6 +296,12 @@ impl Format for Hashes {
     }
 }
 
+/// Whether `cache` has no room for a node, and nothing waits in its queue.
+#[inline]
+fn holds_nothing(cache: &Cache) -> bool {
+    cache.directory().geometry().entries() == 0 && cache.victims() == 0
+}
+
 /// Puts `digest` at `place` in `node`, and returns whether that was cached.
 fn record<T: Time>(
     tree: &mut Tree<Hashes>,
@@ -249,7 +313,7 @@ fn record<T: Time>(
     at: T,
 ) -> Result<bool, Fault> {
     let (loaded, len) = (tree.load(bus, cache, node, at)?, tree.format.digest_len);
-    cache.bytes_mut(loaded.slot)[place * len..][..len].copy_from_slice(digest.bytes(len));
+    digest.store(&mut cache.bytes_mut(loaded.slot)[place * len..][..len]);
     cache.state_mut(loaded.slot).dirty = true;
     Ok(loaded.was_cached)
 }

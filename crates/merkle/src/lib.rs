@@ -43,6 +43,7 @@ pub mod managed;
 mod node_hash;
 mod shape;
 mod walk;
+mod whole_path;
 
 pub use counter::{CounterLevel, CounterTree, CounterTreeShape, Leaf, Renewal, TreeState};
 pub use hash_tree::{HashTree, HashTreeShape, Verified};

@@ -4,7 +4,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::fmt;
 
-use memward_core::{BLOCK_LEN, CipherFailed, ConfigError, Key, Keys, Nonce};
+use memward_core::{BLOCK_LEN, Block, CipherFailed, ConfigError, Key, Keys, Nonce};
 use memward_mac::{LineMac, Pmac};
 use sha2::{Digest as _, Sha256};
 use subtle::ConstantTimeEq;
@@ -56,7 +56,14 @@ impl Digest {
     /// Whether it is not all zeros.
     #[inline]
     pub(crate) fn is_written(&self) -> bool {
-        *self != Self::default()
+        // Whether something was ever written is no secret.
+        self.0 != Self::default().0
+    }
+
+    /// Fills `into`, which is 16 or 32 bytes long.
+    #[inline]
+    pub(crate) fn store(&self, into: &mut [u8]) {
+        into.as_chunks_mut().0.iter_mut().zip(self.0).for_each(|(into, half)| *into = half);
     }
 }
 
@@ -92,6 +99,17 @@ impl NodeHash {
         purpose: &str,
         len: usize,
     ) -> Result<Self, ConfigError> {
+        Self::with_batch(function, keys, purpose, len, 1)
+    }
+
+    /// The same, with room for [`hash_each`](Self::hash_each) to work on `batch` messages at once.
+    pub(crate) fn with_batch(
+        function: HashFunction,
+        keys: &Keys,
+        purpose: &str,
+        len: usize,
+        batch: usize,
+    ) -> Result<Self, ConfigError> {
         if len == 0 || !len.is_multiple_of(BLOCK_LEN) {
             return Err(ConfigError::new(
                 purpose,
@@ -99,7 +117,7 @@ impl NodeHash {
             ));
         }
         Ok(Self(match function {
-            HashFunction::Aes => Keyed::Aes(Pmac::new(keys.cipher(purpose)?, len, 1)?),
+            HashFunction::Aes => Keyed::Aes(Pmac::new(keys.cipher(purpose)?, len, batch)?),
             HashFunction::Blake3 => Keyed::Blake3(keys.key(purpose), vec![0; len + BLOCK_LEN]),
             HashFunction::Sha256 => Keyed::Sha256,
         }))
@@ -116,7 +134,29 @@ impl NodeHash {
         index: u64,
         bytes: &[u8],
     ) -> Result<Digest, CipherFailed> {
-        let position = Nonce((level as u128) << 64 | u128::from(index));
+        self.hash_at(position(level, index), bytes)
+    }
+
+    /// Hashes a message for each of `positions`. The messages lie end to end, and so do `digests`.
+    pub(crate) fn hash_each(
+        &mut self,
+        positions: &[Nonce],
+        messages: &[u8],
+        digests: &mut [Block],
+    ) -> Result<(), CipherFailed> {
+        if let Keyed::Aes(mac) = &mut self.0 {
+            return mac.tags(positions, messages, digests);
+        }
+        let messages = messages.chunks_exact(messages.len() / positions.len());
+        let digests = digests.chunks_exact_mut(digests.len() / positions.len());
+        for ((&position, message), digest) in positions.iter().zip(messages).zip(digests) {
+            self.hash_at(position, message)?.store(digest.as_flattened_mut());
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn hash_at(&mut self, position: Nonce, bytes: &[u8]) -> Result<Digest, CipherFailed> {
         Ok(match &mut self.0 {
             Keyed::Aes(mac) => Digest::from_bytes(&mac.tag(position, bytes)?),
             Keyed::Blake3(key, message) => {
@@ -145,6 +185,12 @@ impl fmt::Debug for NodeHash {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("NodeHash").finish_non_exhaustive()
     }
+}
+
+/// What follows a message, to say where in its tree it lies.
+#[inline]
+pub(crate) fn position(level: usize, index: u64) -> Nonce {
+    Nonce((level as u128) << 64 | u128::from(index))
 }
 
 #[cfg(test)]

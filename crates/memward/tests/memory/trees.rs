@@ -1,13 +1,13 @@
 //! Trees at their limits: deep, hardly cached, and out of versions.
 
 use memward::rand_core::Rng;
-use memward::schemes::CHTREE;
+use memward::schemes::{CHTREE, TREE};
 use memward::{Config, SparseRam};
 use memward_core::{Cache, Fault, Geometry, Key, Keys, Layout, Line, Link, Run, Version};
 use memward_mac::TagLen;
 use memward_merkle::{CounterLevel, CounterTree, CounterTreeShape, HashFunction, TreeState};
 
-use crate::support::{config, random, sparse};
+use crate::support::{config, random, sparse, spied};
 
 /// Each eviction fetches a parent that evicts another node, through 35 levels.
 #[test]
@@ -25,6 +25,22 @@ fn a_cache_of_any_size_makes_progress_under_a_deep_tree() {
                 assert_eq!(bytes, at.to_le_bytes());
             }
         }
+    }
+}
+
+#[test]
+fn a_path_survives_a_failed_write_at_any_level() {
+    // The line, and then five levels of nodes.
+    for refused in 0..6 {
+        let mut memory = spied(&config(&TREE, 1 << 16));
+        memory.write(64, b"old").and_then(|()| memory.flush()).unwrap();
+        memory.backend_mut().reset();
+        memory.backend_mut().refused = refused..refused + 1;
+        assert!(memory.write(0, b"new").and_then(|()| memory.flush()).is_err());
+
+        let mut bytes = [0; 67];
+        memory.verify().and_then(|()| memory.read(0, &mut bytes)).unwrap();
+        assert_eq!([&bytes[..3], &bytes[64..]], [b"new", b"old"]);
     }
 }
 
