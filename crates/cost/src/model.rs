@@ -1,6 +1,7 @@
 //! The meter that counts cycles.
 
 use alloc::collections::VecDeque;
+use core::mem;
 
 use memward_core::{
     Arrival, BLOCK_LEN, Blocks, ConfigError, Cycle, Cycles, Direction, Meter, Placement, Transfer,
@@ -21,13 +22,19 @@ const HASH_BLOCK_LEN: usize = 64;
 #[derive(Clone, Debug)]
 pub struct CycleModel {
     timing: Timing,
+    /// From a read's request to the start of its first beat.
+    request: Cycles,
+    /// The time for which a cipher block holds the bus.
+    block: Cycles,
     bus: Resource,
     aes: Resource,
     hash: Resource,
     background: bool,
     blocking: bool,
-    /// The end of the background job being reported, once it has an event.
-    job: Option<Cycle>,
+    /// The latest end of an event since either of those flags changed, or zero.
+    reached: Cycle,
+    /// The end of the background job being reported, or zero.
+    job: Cycle,
     /// The ends of the jobs in the queue, oldest first.
     jobs: VecDeque<Cycle>,
     queue_free_at: Cycle,
@@ -57,12 +64,15 @@ impl CycleModel {
         timing.check()?;
         Ok(Self {
             timing,
+            request: Cycles(timing.bus.latency.0 - timing.bus.beat.0),
+            block: timing.bus.beats(BLOCK_LEN),
             bus: Resource::default(),
             aes: Resource::default(),
             hash: Resource::default(),
             background: false,
             blocking: false,
-            job: None,
+            reached: Cycle(0),
+            job: Cycle(0),
             jobs: VecDeque::new(),
             queue_free_at: Cycle(0),
             blocked_until: Cycle(0),
@@ -79,12 +89,15 @@ impl CycleModel {
     /// When all work that stops the core has ended.
     #[inline]
     pub fn blocked_until(&self) -> Cycle {
-        self.blocked_until
+        match self.blocking && !self.background {
+            true => self.blocked_until.max(self.reached),
+            false => self.blocked_until,
+        }
     }
 
     /// When every event so far has ended.
     pub fn idle_at(&self) -> Cycle {
-        self.idle_at
+        self.idle_at.max(self.reached)
     }
 
     /// The work booked so far.
@@ -92,23 +105,21 @@ impl CycleModel {
         Busy { bus: self.bus.busy, aes: self.aes.busy, hash: self.hash.busy }
     }
 
-    /// The time for which `bytes` hold the bus.
-    #[inline]
-    fn beats(&self, bytes: usize) -> Cycles {
-        let bus = &self.timing.bus;
-        times(bus.beat, (bytes.max(1) + bus.width - 1) >> bus.width.trailing_zeros())
-    }
-
     /// Notes that an event ends at `end`.
     #[inline]
     fn ends(&mut self, end: Cycle) -> Cycle {
-        self.idle_at = self.idle_at.max(end);
-        if self.background {
-            self.job = self.job.max(Some(end));
-        } else if self.blocking {
-            self.blocked_until = self.blocked_until.max(end);
-        }
+        self.reached = self.reached.max(end);
         end
+    }
+
+    /// Accounts for the events so far, before a flag changes.
+    #[inline]
+    fn settle(&mut self) {
+        (self.idle_at, self.blocked_until) = (self.idle_at(), self.blocked_until());
+        let reached = mem::take(&mut self.reached);
+        if self.background {
+            self.job = self.job.max(reached);
+        }
     }
 }
 
@@ -120,12 +131,12 @@ impl Meter for CycleModel {
         let (bus, len) = (&self.timing.bus, transfer.extent.len);
         let burst = if transfer.placement == Placement::Inline { len } else { len.max(bus.burst) };
         let ready = match transfer.direction {
-            Direction::Read => ready + Cycles(bus.latency.0 - bus.beat.0),
+            Direction::Read => ready + self.request,
             Direction::Write => ready,
         };
-        let granted = self.bus.book(ready, self.beats(burst), self.background);
+        let granted = self.bus.book(ready, bus.beats(burst), self.background);
         let first = match len > BLOCK_LEN {
-            true => granted.start + self.beats(BLOCK_LEN),
+            true => granted.start + self.block,
             false => granted.end,
         };
         Arrival { first, last: self.ends(granted.end) }
@@ -165,8 +176,12 @@ impl Meter for CycleModel {
 
     #[inline]
     fn set_background(&mut self, background: bool) {
+        self.settle();
         self.background = background;
-        let Some(end) = self.job.take() else { return };
+        let end = mem::take(&mut self.job);
+        if end == Cycle(0) {
+            return;
+        }
         self.jobs.push_back(end);
         if self.jobs.len() > self.timing.queue {
             let oldest = self.jobs.pop_front().unwrap_or(end);
@@ -176,6 +191,7 @@ impl Meter for CycleModel {
 
     #[inline]
     fn set_blocking(&mut self, blocking: bool) {
+        self.settle();
         self.blocking = blocking;
     }
 }

@@ -15,7 +15,7 @@ pub(crate) struct Resource {
 }
 
 impl Resource {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn book(&mut self, ready: Cycle, length: Cycles, background: bool) -> Span {
         self.busy += length;
         if background {

@@ -62,6 +62,13 @@ impl BusTiming {
     pub const fn new(width: usize, latency: Cycles, beat: Cycles) -> Self {
         Self { width, latency, beat, burst: width }
     }
+
+    /// The time for which `bytes` hold the bus.
+    #[inline]
+    pub(crate) fn beats(&self, bytes: usize) -> Cycles {
+        let count = (bytes.saturating_sub(1) >> self.width.trailing_zeros()) + 1;
+        Cycles(self.beat.0 * count as u64)
+    }
 }
 
 /// A unit that starts on one block before it has finished the last.
