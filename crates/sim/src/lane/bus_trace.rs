@@ -28,6 +28,7 @@ impl BusTrace {
         }
     }
 
+    #[cold]
     pub(super) fn record(&mut self, transfer: &Transfer) {
         let Ok(file) = &mut self.file else { return };
         let (start, len) = (transfer.extent.at.0, transfer.extent.len as u64);

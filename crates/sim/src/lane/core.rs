@@ -81,7 +81,7 @@ impl Core {
     }
 
     /// Hears when the data of the request just issued is `ready`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn complete(&mut self, request: &Request, hit: Timeline, ready: Ready<Cycle>) {
         let mut timeline = Timeline { usable: ready.usable, done: ready.verified, ..hit };
         if ready.verified > hit.looked_up {

@@ -1,7 +1,7 @@
 //! What an observer of the address bus can count.
 
 use hashbrown::HashMap;
-use memward_core::{Direction, Kind, Placement, Transfer};
+use memward_core::{Direction, Extent, Kind, Placement, Transfer};
 
 use crate::Leakage;
 
@@ -25,43 +25,44 @@ impl Observer {
 
     #[inline]
     pub(super) fn watch(&mut self, transfer: &Transfer) {
-        let (start, len) = (transfer.extent.at.0, transfer.extent.len as u64);
-        let first = start >> self.line_shift;
         if transfer.kind == Kind::DATA {
-            for (word, bits) in words(first, (len >> self.line_shift).max(1)) {
-                let seen = self.seen.entry(word).or_default();
-                self.leakage.transfers += u64::from(bits.count_ones());
-                self.leakage.repeats += u64::from((*seen & bits).count_ones());
-                *seen |= bits;
-            }
-        } else if transfer.direction == Direction::Write
+            self.count(transfer.extent);
+        } else if transfer.kind == Kind::PERMUTATION
+            && transfer.direction == Direction::Write
             && transfer.placement != Placement::Inline
-            && transfer.kind == Kind::PERMUTATION
         {
-            for (word, bits) in words(first, len >> self.line_shift) {
-                if let Some(seen) = self.seen.get_mut(&word) {
-                    *seen &= !bits;
-                }
+            self.forget(transfer.extent);
+        }
+    }
+
+    #[inline(never)]
+    fn count(&mut self, extent: Extent) {
+        let first = extent.at.0 >> self.line_shift;
+        for line in first..first + (extent.len as u64 >> self.line_shift).max(1) {
+            let seen = self.seen.entry(line / 64).or_default();
+            self.leakage.transfers += 1;
+            self.leakage.repeats += *seen >> (line % 64) & 1;
+            *seen |= 1 << (line % 64);
+        }
+    }
+
+    #[inline(never)]
+    fn forget(&mut self, extent: Extent) {
+        let mut line = extent.at.0 >> self.line_shift;
+        let end = line + (extent.len as u64 >> self.line_shift);
+        while line < end {
+            let count = (end - line).min(64 - line % 64);
+            if let Some(seen) = self.seen.get_mut(&(line / 64)) {
+                *seen &= !(u64::MAX >> (64 - count) << (line % 64));
             }
+            line += count;
         }
     }
 }
 
-/// The words that hold `count` bits from `first` on, each with those bits set.
-#[inline]
-fn words(mut first: u64, count: u64) -> impl Iterator<Item = (u64, u64)> {
-    let end = first + count;
-    std::iter::from_fn(move || {
-        let (word, bit) = (first / 64, first % 64);
-        let taken = Some((end - first).min(64 - bit)).filter(|&taken| taken > 0)?;
-        first += taken;
-        Some((word, u64::MAX >> (64 - taken) << bit))
-    })
-}
-
 #[cfg(test)]
 mod tests {
-    use memward_core::{Address, Extent};
+    use memward_core::Address;
 
     use super::*;
 

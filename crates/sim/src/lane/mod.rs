@@ -9,7 +9,7 @@ pub(crate) mod tenants;
 use chacha20::ChaCha20Rng;
 use memward::scheme::Entry;
 use memward::{Memory, SparseRam, Stats};
-use memward_core::{Cycle, Cycles, Meter, Ready};
+use memward_core::{Backend, Cycle, Cycles, Kind, Meter, Ready, Region};
 use rand_core::SeedableRng;
 
 pub(crate) use self::bus_trace::BusTrace;
@@ -20,12 +20,21 @@ use crate::machine::Hardware;
 use crate::request::Request;
 use crate::{Breakdown, BusTraffic, Closing, Error, Leakage, Machine};
 
+/// What every write stores. Traces hold no data, and no cost depends on it.
+static WRITTEN: [u8; Request::MAX_LEN as usize] = [0xa5; _];
+
+/// By how many requests a hint to the host comes early.
+const LOOK_AHEAD: usize = 8;
+
 /// A core and a protected memory, which take requests.
 #[derive(Debug)]
 pub(crate) struct Lane {
     core: Core,
     memory: Memory<SparseRam, Probe>,
-    /// What is read and written. Traces hold no data, and no cost depends on it.
+    /// The stored lines, if they lie in a region of one item each.
+    lines: Option<Region>,
+    line_shift: u32,
+    /// Where reads go.
     buffer: Vec<u8>,
     warm: Mark,
 }
@@ -58,16 +67,27 @@ impl Lane {
     ) -> Result<Self, Error> {
         let observer = Observer::new(hardware.last.unit);
         let probe = Probe { model: hardware.model.clone(), observer, bus_trace: None };
+        let memory = new_memory(machine, scheme, seed, probe)?;
+        let line_shift = hardware.last.unit.ilog2();
+        let holds_lines = |region: &&Region| {
+            region.kind() == Kind::DATA
+                && region.count() >= hardware.memory.div_ceil(hardware.last.unit)
+        };
         Ok(Self {
             core: Core::new(hardware.core),
-            memory: new_memory(machine, scheme, seed, probe)?,
+            lines: memory.layout().regions().iter().find(holds_lines).copied(),
+            line_shift,
+            memory,
             buffer: vec![0; Request::MAX_LEN as usize],
             warm: Mark::default(),
         })
     }
 
     pub(crate) fn run(&mut self, requests: &[Request]) -> Result<(), Error> {
-        for request in requests {
+        for (index, request) in requests.iter().enumerate() {
+            if let Some(later) = requests.get(index + LOOK_AHEAD) {
+                self.prefetch(later);
+            }
             let timeline = self.core.issue(request);
             let ready = self.access(request, timeline.looked_up)?;
             let model = &self.memory.meter().model;
@@ -128,16 +148,21 @@ impl Lane {
         })
     }
 
+    /// Hints to the host, not to the model, where most schemes store the line that `request` reads.
+    #[inline]
+    fn prefetch(&self, request: &Request) {
+        if let Some(lines) = self.lines.as_ref().filter(|_| !request.writes) {
+            self.memory.backend().prefetch(lines.item(request.offset >> self.line_shift));
+        }
+    }
+
     #[inline]
     fn access(&mut self, request: &Request, at: Cycle) -> Result<Ready<Cycle>, Error> {
-        let bytes = &mut self.buffer[..request.len.into()];
+        let len = request.len.into();
         let result = match (request.len, request.writes) {
             (0, _) => return Ok(Ready::at(at)),
-            (_, false) => self.memory.at(at).read(request.offset, bytes),
-            (_, true) => {
-                bytes.fill(request.instruction as u8 | 1);
-                self.memory.at(at).write(request.offset, bytes)
-            }
+            (_, false) => self.memory.at(at).read(request.offset, &mut self.buffer[..len]),
+            (_, true) => self.memory.at(at).write(request.offset, &WRITTEN[..len]),
         };
         result.map_err(|error| Error::scheme(self.memory.scheme(), error))
     }

@@ -10,10 +10,10 @@ use memward_compartment::{
 use memward_core::{Cycle, Ready};
 use rand_core::SeedableRng;
 
-use super::Outcome;
 use super::core::Core;
 use super::leakage::Observer;
 use super::probe::Probe;
+use super::{Outcome, WRITTEN};
 use crate::machine::Hardware;
 use crate::request::Request;
 use crate::{Breakdown, BusTraffic, Closing, Error, Machine};
@@ -125,7 +125,7 @@ impl Tenants {
             let ready = match (request.len, request.writes) {
                 (0, _) => Ready::at(timeline.looked_up),
                 (_, false) => processor.inside(&tenant)?.read(address, bytes)?,
-                (_, true) => processor.inside(&tenant)?.write(address, bytes)?,
+                (_, true) => processor.inside(&tenant)?.write(address, &WRITTEN[..bytes.len()])?,
             };
             self.core.complete(request, timeline, ready);
             self.core.stall(processor.meter().model.queue_free_at(), |cause| &mut cause.background);
