@@ -33,6 +33,13 @@ fn explain_times_a_miss() {
 }
 
 #[test]
+fn completions_are_for_this_command() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_own-scheme"));
+    let script = command.args(["completions", "fish"]).output().unwrap().stdout;
+    assert!(String::from_utf8(script).unwrap().contains("complete -c own-scheme "));
+}
+
+#[test]
 fn attack_finds_every_attack_caught() {
     let matrix = json(&["attack", "--scheme=coarse", "--trials=10"]);
     for attack in ["spoof", "splice", "replay"] {

@@ -1,5 +1,7 @@
 //! `memward completions`.
 
+use std::env;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -16,8 +18,11 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, _: &Registry) -> Result<ExitCode> {
+    // A researcher's own command has another name.
+    let program = PathBuf::from(env::args_os().next().unwrap_or_default());
+    let name = program.file_stem().and_then(|name| name.to_str()).unwrap_or("memward");
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "memward", &mut script);
+    clap_complete::generate(args.shell, &mut Cli::command(), name, &mut script);
     output::print(&String::from_utf8(script)?)?;
     Ok(ExitCode::SUCCESS)
 }
