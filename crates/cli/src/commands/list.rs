@@ -12,7 +12,7 @@ use crate::args::MachineArgs;
 use crate::output::OutputArgs;
 use crate::table::Table;
 
-/// Lists the schemes, machines, formats, workloads or settings, with their meanings
+/// Lists the schemes, machines, formats, workloads, parameters or settings, with their meanings
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     topic: Topic,
@@ -30,8 +30,10 @@ enum Topic {
     Machines,
     /// For --trace-format
     Formats,
-    /// To run in place of a trace, with their parameters
+    /// To run in place of a trace, as `workload:NAME[,KEY=VALUE]...`
     Workloads,
+    /// For workloads
+    Parameters,
     /// For --set and machine files, with their values on --machine
     Settings,
 }
@@ -49,7 +51,14 @@ pub(crate) fn run(args: Args, registry: &Registry) -> Result<ExitCode> {
             let rows = Format::ALL.iter().map(|it| [it.name().into(), it.description().into()]);
             print(output, "formats", ["format", "meaning"], rows)
         }
-        Topic::Workloads => workloads(output),
+        Topic::Workloads => {
+            let row = |it: &Workload| [format!("workload:{it}"), it.description().into()];
+            print(output, "workloads", ["workload", "meaning"], Workload::ALL.iter().map(row))
+        }
+        Topic::Parameters => {
+            let rows = Workload::PARAMETERS.iter().map(|&(key, help)| [key.into(), help.into()]);
+            print(output, "parameters", ["parameter", "meaning"], rows)
+        }
         Topic::Settings => settings(output, &args.machine.load(registry)?),
     }?;
     Ok(ExitCode::SUCCESS)
@@ -69,13 +78,6 @@ fn schemes(output: &OutputArgs, registry: &Registry) -> Result<()> {
     });
     let header = ["scheme", "secrecy", "forgery", "replay", "addresses", "meaning"];
     print(output, "schemes", header, rows)
-}
-
-fn workloads(output: &OutputArgs) -> Result<()> {
-    let names = Workload::ALL.iter().map(|it| [format!("workload:{it}"), it.description().into()]);
-    let parameters =
-        Workload::PARAMETERS.iter().map(|&(key, help)| [format!(",{key}="), help.into()]);
-    print(output, "workloads", ["syntax", "meaning"], names.chain(parameters))
 }
 
 fn settings(output: &OutputArgs, machine: &Machine) -> Result<()> {

@@ -11,6 +11,7 @@ fn each_topic_is_listed_with_meanings() {
         ("machines", "micro36"),
         ("formats", "champsim"),
         ("workloads", "workload:chase"),
+        ("parameters", "footprint"),
         ("settings", "otp.stamp_bits"),
     ] {
         assert!(text(&["list", topic]).contains(member));
