@@ -17,7 +17,7 @@ pub(crate) fn fuzz(input: &[u8]) {
 
     let Some(records) = read(Cursor::new(file.to_vec()), &options) else { return };
     for record in &records {
-        assert!(record.address.get().checked_add(record.size.into()).is_some(), "{record:?}");
+        assert!(record.address.0.checked_add(record.size.into()).is_some(), "{record:?}");
         assert!(record.size > 0 || matches!(record.kind, Kind::CopyBack | Kind::Invalidate));
     }
     assert_eq!(read(Trickle(Cursor::new(file.to_vec())), &options), Some(records));

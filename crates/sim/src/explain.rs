@@ -1,4 +1,4 @@
-//! One miss, event by event.
+//! One miss, step by step.
 
 use std::mem;
 
@@ -36,13 +36,13 @@ pub struct Miss {
     /// When it has also passed whatever check the scheme makes on a read.
     pub verified_cycle: u64,
     /// What the scheme did, in the order of its code.
-    pub timeline: Vec<Event>,
+    pub timeline: Vec<Step>,
 }
 
 /// One transfer or computation.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Event {
+pub struct Step {
     /// What did it.
     pub unit: Unit,
     /// What it was, such as `read tag`.
@@ -79,7 +79,7 @@ pub enum Unit {
 pub fn explain(machine: &Machine, scheme: &'static Entry) -> Result<Explanation, Error> {
     let hardware = Hardware::of(machine)?;
     let recorder =
-        Recorder { model: hardware.model, origin: Cycle(0), background: false, events: Vec::new() };
+        Recorder { model: hardware.model, origin: Cycle(0), background: false, steps: Vec::new() };
     let mut memory = new_memory(machine, scheme, 0, recorder)?;
     let cold = read(&mut memory, 0)?;
 
@@ -104,7 +104,7 @@ fn read(memory: &mut Memory<SparseRam, Recorder>, offset: u64) -> Result<Miss, E
     Ok(Miss {
         usable_cycle: (ready.usable - origin).0,
         verified_cycle: (ready.verified - origin).0,
-        timeline: mem::take(&mut memory.meter_mut().events),
+        timeline: mem::take(&mut memory.meter_mut().steps),
     })
 }
 
@@ -113,12 +113,12 @@ struct Recorder {
     model: CycleModel,
     origin: Cycle,
     background: bool,
-    events: Vec<Event>,
+    steps: Vec<Step>,
 }
 
 impl Recorder {
     fn note(&mut self, unit: Unit, what: &str, bytes: usize, start: Cycle, end: Cycle) -> Cycle {
-        self.events.push(Event {
+        self.steps.push(Step {
             unit,
             what: what.to_owned(),
             bytes,

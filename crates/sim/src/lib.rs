@@ -37,8 +37,8 @@ mod toml_file;
 
 pub use comparison::Comparison;
 pub use error::Error;
-pub use explain::{Event, Explanation, Miss, Unit, explain};
+pub use explain::{Explanation, Miss, Step, Unit, explain};
 pub use machine::{Machine, Resolved, Scalar, format_size};
 pub use results::{Breakdown, BusTraffic, Caches, Claims, Closing, Leakage, Lookups, Run};
 pub use simulate::{Options, Progress, simulate};
-pub use time_slice::{Slicing, time_slice};
+pub use time_slice::{TimeSlicing, time_slice};

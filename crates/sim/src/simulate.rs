@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use memward::scheme::Entry;
-use memward::schemes;
+use memward::{ConfigError, schemes};
 use memward_trace::Trace;
 use rayon::prelude::*;
 
@@ -29,13 +29,23 @@ pub struct Options {
     pub limit: Option<u64>,
     /// The seed of the keys and of random placement.
     pub seed: u64,
-    /// Where to write the first scheme's bus traffic, as a Ramulator memory trace.
+    /// Where to write the first scheme's bus traffic, as a Ramulator memory trace. A file of that
+    /// name is replaced.
     pub bus_trace: Option<PathBuf>,
 }
 
 impl Default for Options {
     fn default() -> Self {
         Self { baseline: &schemes::PLAIN, warmup: 0, limit: None, seed: 0, bus_trace: None }
+    }
+}
+
+impl Options {
+    pub(crate) fn check(&self) -> Result<(), ConfigError> {
+        match self.limit {
+            Some(0) => Err(ConfigError::new("limit", "must be at least 1")),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -52,11 +62,13 @@ pub struct Progress {
 /// Runs `trace` under each of `schemes`, and tells `progress` now and then.
 ///
 /// The trace is read and filtered once, on this thread, while the schemes run on the current
-/// `rayon` pool. The results do not depend on its size.
+/// `rayon` pool. The results do not depend on its size. Each scheme holds real data, and so takes
+/// the host's RAM for its caches and for every page that the trace writes.
 ///
 /// # Errors
-/// If a scheme cannot run on the machine (see [`Machine::check`]), or the trace cannot be read,
-/// outgrows `memory.size` or ends within the warm-up.
+/// If a scheme cannot run on the machine (see [`Machine::check`]) or fails, the limit is zero, the
+/// bus trace cannot be written, or the trace cannot be read, outgrows `memory.size` or ends within
+/// the warm-up.
 pub fn simulate(
     trace: &mut Trace,
     machine: &Machine,
@@ -64,6 +76,7 @@ pub fn simulate(
     options: &Options,
     mut progress: impl FnMut(Progress),
 ) -> Result<Comparison, Error> {
+    options.check()?;
     let mut entries = schemes.to_vec();
     let is_baseline = |entry: &&Entry| entry.name() == options.baseline.name();
     let baseline = schemes.iter().position(is_baseline).unwrap_or_else(|| {
@@ -167,8 +180,8 @@ impl<'a> Pipeline<'a, '_> {
     }
 
     fn report(&mut self) {
-        let (instructions, read) = (self.front.instructions(), self.front.trace().progress());
-        let of_trace = read.total.map(|total| read.done as f64 / total.max(1) as f64);
+        let (instructions, of_trace) =
+            (self.front.instructions(), self.front.trace().fraction_read());
         let of_limit = (self.end < MAX_INSTRUCTIONS).then(|| instructions as f64 / self.end as f64);
         let fraction = of_trace.into_iter().chain(of_limit).reduce(f64::max);
         (self.progress)(Progress { instructions, fraction });

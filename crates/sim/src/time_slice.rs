@@ -1,5 +1,7 @@
 //! Running several traces in turn, as compartments on one machine.
 
+use std::collections::VecDeque;
+
 use memward::ConfigError;
 use memward_compartment::Scheme;
 use memward_trace::Trace;
@@ -19,14 +21,14 @@ const ROUND: usize = 1 << 14;
 /// How traces share a machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Slicing {
+pub struct TimeSlicing {
     /// The instructions that a trace runs before the next has its turn.
     pub quantum: u64,
     /// The entries of the compartment key table, and of the register key table. Default 8.
     pub key_table: usize,
 }
 
-impl Slicing {
+impl TimeSlicing {
     /// Turns of `quantum` instructions.
     pub const fn new(quantum: u64) -> Self {
         Self { quantum, key_table: 8 }
@@ -47,7 +49,7 @@ pub fn time_slice(
     traces: &mut [Trace],
     machine: &Machine,
     schemes: &[Scheme],
-    slicing: Slicing,
+    slicing: TimeSlicing,
     options: &Options,
     mut progress: impl FnMut(Progress),
 ) -> Result<Comparison, Error> {
@@ -58,7 +60,7 @@ pub fn time_slice(
         traces.iter_mut().map(|trace| Front::new(trace, &hardware, options.seed)).collect();
 
     let limit = options.limit.unwrap_or(u64::MAX).min(MAX_INSTRUCTIONS / count as u64);
-    let mut waiting: std::collections::VecDeque<_> = (0..count).collect();
+    let mut waiting: VecDeque<_> = (0..count).collect();
     while let Some(number) = waiting.pop_front() {
         let front = &mut fronts[number];
         let until = front.instructions().saturating_add(slicing.quantum).min(limit);
@@ -102,7 +104,7 @@ impl Lanes {
         machine: &Machine,
         schemes: &[Scheme],
         count: usize,
-        slicing: Slicing,
+        slicing: TimeSlicing,
         options: &Options,
     ) -> Result<Self, Error> {
         let space_size = Hardware::of(machine)?.memory.next_power_of_two();
@@ -159,7 +161,7 @@ impl Lanes {
     }
 }
 
-fn check(traces: &[Trace], slicing: Slicing, options: &Options) -> Result<(), ConfigError> {
+fn check(traces: &[Trace], slicing: TimeSlicing, options: &Options) -> Result<(), ConfigError> {
     let (key, reason) = if traces.is_empty() {
         ("traces", "none is given")
     } else if slicing.quantum == 0 {
@@ -167,7 +169,7 @@ fn check(traces: &[Trace], slicing: Slicing, options: &Options) -> Result<(), Co
     } else if options.warmup > 0 || options.bus_trace.is_some() {
         ("quantum", "goes with neither a warm-up nor a bus trace")
     } else {
-        return Ok(());
+        return options.check();
     };
     Err(ConfigError::new(key, reason))
 }

@@ -110,6 +110,7 @@ impl FromStr for Format {
 
 /// Where between the core and memory a trace was taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Position {
     /// At the core: the trace holds every access.
     BeforeCaches,

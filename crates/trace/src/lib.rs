@@ -38,5 +38,5 @@ pub use format::{Format, Position};
 pub use record::{Dependences, Kind, Record, VirtualAddress};
 pub use recording::{RecordingError, record_program};
 pub use summary::Summary;
-pub use trace::{Options, Progress, Trace};
+pub use trace::{Options, Trace};
 pub use workload::Workload;

@@ -76,21 +76,9 @@ pub enum Kind {
 
 /// An address as the traced program saw it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct VirtualAddress(u64);
+pub struct VirtualAddress(pub u64);
 
 impl VirtualAddress {
-    /// The address with this number.
-    #[inline]
-    pub const fn new(address: u64) -> Self {
-        Self(address)
-    }
-
-    /// The address as a number.
-    #[inline]
-    pub const fn get(self) -> u64 {
-        self.0
-    }
-
     /// An address that a file gave. Refusing the very top leaves room to add any size.
     #[inline]
     pub(crate) fn checked(address: u64) -> Result<Self, Cause> {

@@ -27,7 +27,7 @@ pub fn record_program(
     arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
 ) -> Result<ExitStatus, RecordingError> {
     let out = out.as_ref();
-    let cannot_write = |error| RecordingError::Write { path: out.to_owned(), error };
+    let cannot_write = |cause| RecordingError::Write { path: out.to_owned(), cause };
     let partial = partial_file(out).map_err(cannot_write)?;
 
     let (log, mut log_writer) = io::pipe().map_err(RecordingError::Valgrind)?;
@@ -77,13 +77,13 @@ pub enum RecordingError {
         status: ExitStatus,
     },
     /// The trace could not be written.
-    #[error("cannot write {}: {error}", path.display())]
+    #[error("cannot write {}: {cause}", path.display())]
     #[non_exhaustive]
     Write {
         /// Where it was to go.
         path: PathBuf,
         /// Why it could not.
-        error: io::Error,
+        cause: io::Error,
     },
 }
 

@@ -3,16 +3,12 @@
 use std::collections::HashMap;
 
 use crate::record::LINE;
-use crate::{Error, Format, Kind, Position, Record, Trace};
+use crate::{Error, Kind, Record, Trace};
 
 /// The totals of a trace.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Summary {
-    /// The format; `None` for a workload.
-    pub format: Option<Format>,
-    /// Where the trace was taken.
-    pub position: Position,
     /// Data reads.
     pub reads: u64,
     /// Data writes.
@@ -22,15 +18,13 @@ pub struct Summary {
     /// Instructions, if the trace counts them.
     pub instructions: Option<u64>,
     /// The bytes in all the 64-byte lines that are read, written or fetched.
-    pub footprint: u64,
+    pub footprint_bytes: u64,
     /// The 4 KiB pages that hold those lines.
     pub pages: u64,
-    /// Lines that were no record, and were skipped on request.
-    pub skipped: u64,
 }
 
 impl Summary {
-    /// Reads `trace` to its end, in memory that grows only with the pages it touches.
+    /// Totals what is left of `trace`, in memory that grows only with the pages it touches.
     ///
     /// # Errors
     /// As [`Trace::fill`].
@@ -51,15 +45,12 @@ impl Summary {
             }
         }
         Ok(Self {
-            format: trace.format(),
-            position: trace.position(),
             reads,
             writes,
             fetches,
             instructions: (instructions > 0).then_some(instructions),
-            footprint: touched.lines() * u64::from(LINE),
+            footprint_bytes: touched.lines() * u64::from(LINE),
             pages: touched.pages.len() as u64,
-            skipped: trace.skipped(),
         })
     }
 
@@ -87,7 +78,7 @@ impl Touched {
     const LINES_PER_PAGE: u64 = u64::BITS as u64;
 
     fn insert(&mut self, record: &Record) {
-        let start = record.address.get();
+        let start = record.address.0;
         let end = start + u64::from(record.size);
         for line in start / u64::from(LINE)..end.div_ceil(LINE.into()) {
             let slot = line as usize % self.recent.len();

@@ -19,6 +19,7 @@ pub struct Trace {
     /// The batch that was read in order to learn the fields above.
     first: Vec<Record>,
     state: State,
+    /// In bytes of the file as stored, or in accesses of a workload.
     done: Counter,
     total: Option<u64>,
 }
@@ -92,13 +93,14 @@ impl Trace {
         self.counts_instructions
     }
 
-    /// How far reading has come.
-    pub fn progress(&self) -> Progress {
-        Progress { done: self.done.get(), total: self.total }
+    /// The share that has been read, from 0 to 1; unknown for a pipe or a reader.
+    pub fn fraction_read(&self) -> Option<f64> {
+        // A file may grow while it is read.
+        self.total.map(|total| (self.done.get() as f64 / total.max(1) as f64).min(1.0))
     }
 
-    /// How many lines [`Options::skip_bad_lines`] has skipped so far.
-    pub fn skipped(&self) -> u64 {
+    /// How many lines, or gem5 packets, [`Options::skip_bad_lines`] has skipped so far.
+    pub fn skipped_lines(&self) -> u64 {
         self.source.skipped()
     }
 
@@ -181,16 +183,6 @@ pub struct Options {
     pub skip_bad_lines: bool,
     /// The seed of a workload that names none of its own.
     pub seed: u64,
-}
-
-/// How far reading has come, in bytes of the file as stored or in accesses of a workload.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Progress {
-    /// How much has been consumed.
-    pub done: u64,
-    /// How much there is; unknown for a pipe or a reader.
-    pub total: Option<u64>,
 }
 
 enum State {

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use memward::Registry;
-use memward_sim::{Event, Explanation, Miss, Unit, explain};
+use memward_sim::{Explanation, Miss, Step, Unit, explain};
 
 use crate::args::{MachineArgs, SchemeArgs};
 use crate::output::OutputArgs;
@@ -46,27 +46,27 @@ pub(crate) fn run(args: Args, registry: &Registry) -> Result<ExitCode> {
 }
 
 fn timelines(explanations: &[Explanation], miss: impl Fn(&Explanation) -> &Miss) -> Table {
-    let events = || explanations.iter().flat_map(|explanation| &miss(explanation).timeline);
-    let span = events().map(|event| event.end).max().unwrap_or(0).max(1);
+    let steps = || explanations.iter().flat_map(|explanation| &miss(explanation).timeline);
+    let span = steps().map(|step| step.end).max().unwrap_or(0).max(1);
     let mut table = Table::new(["scheme", "step", "bytes", "from", "to", ""]).numbers(2..5);
     for explanation in explanations {
-        for (index, event) in miss(explanation).timeline.iter().enumerate() {
+        for (index, step) in miss(explanation).timeline.iter().enumerate() {
             table.row([
                 if index == 0 { explanation.scheme.clone() } else { String::new() },
-                format!("{}{}", event.what, if event.background { " (background)" } else { "" }),
-                if event.bytes == 0 { NONE.into() } else { event.bytes.to_string() },
-                count(event.start),
-                count(event.end),
-                bar(event, span),
+                format!("{}{}", step.what, if step.background { " (background)" } else { "" }),
+                if step.bytes == 0 { NONE.into() } else { step.bytes.to_string() },
+                count(step.start),
+                count(step.end),
+                bar(step, span),
             ]);
         }
     }
     table
 }
 
-fn bar(event: &Event, span: u64) -> String {
-    let (start, end) = (event.start * WIDTH / span, (event.end * WIDTH).div_ceil(span));
-    let mark = if event.unit == Unit::Bus { "=" } else { "#" };
+fn bar(step: &Step, span: u64) -> String {
+    let (start, end) = (step.start * WIDTH / span, (step.end * WIDTH).div_ceil(span));
+    let mark = if step.unit == Unit::Bus { "=" } else { "#" };
     format!("|{}{}", " ".repeat(start as usize), mark.repeat((end - start).max(1) as usize))
 }
 
@@ -75,7 +75,7 @@ fn summary(explanations: &[Explanation]) -> Table {
     let header = ["scheme", "usable", "verified"].into_iter().chain(cold).chain(["space"]);
     let mut table = Table::new(header).numbers(1..);
     for Explanation { scheme, warm, cold, space_overhead, .. } in explanations {
-        let hashes = cold.timeline.iter().filter(|event| event.unit == Unit::Hash);
+        let hashes = cold.timeline.iter().filter(|step| step.unit == Unit::Hash);
         table.row([
             scheme.clone(),
             count(warm.usable_cycle),

@@ -45,16 +45,16 @@ pub(crate) fn run(args: Args, _: &Registry) -> Result<ExitCode> {
     trace.warnings().iter().for_each(output::warn);
     let inspection = Inspection {
         trace: trace.name(),
-        format: summary.format.map_or("workload", |format| format.name()),
-        behind_caches: summary.position == Position::BehindCaches,
+        format: trace.format().map_or("workload", |format| format.name()),
+        behind_caches: trace.position() == Position::BehindCaches,
         reads: summary.reads,
         writes: summary.writes,
         fetches: summary.fetches,
         instructions: summary.instructions,
         write_fraction: summary.write_fraction(),
-        footprint_bytes: summary.footprint,
+        footprint_bytes: summary.footprint_bytes,
         pages: summary.pages,
-        skipped_lines: summary.skipped,
+        skipped_lines: trace.skipped_lines(),
     };
     output::print(&match args.output.form {
         Form::Table => inspection.table().to_string(),

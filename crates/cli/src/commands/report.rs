@@ -31,7 +31,7 @@ pub(crate) fn run(args: Args, registry: &Registry) -> Result<ExitCode> {
     for (point, cause) in results.missing() {
         output::note(format_args!("missing: {point}: {cause}"));
     }
-    let (missing, all) = (results.missing().count(), results.points.len());
+    let (missing, all) = (results.missing().count(), results.points().len());
     ensure!(missing == 0, "{missing} of {all} points are missing");
     Ok(ExitCode::SUCCESS)
 }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use memward::Registry;
-use memward_sim::sweep::{Event, Overrides, Results, Shard, Sweep, Tally};
+use memward_sim::sweep::{Overrides, Progress, Results, Shard, Sweep, Totals};
 
 use crate::args::{JobsArgs, SetArgs, TraceArgs, count};
 use crate::output::{self, OutputArgs};
@@ -55,9 +55,9 @@ pub(crate) fn run(args: Args, registry: &Registry) -> Result<ExitCode> {
     args.report.iter().try_for_each(ReportFile::prepare)?;
 
     let shard = args.shard.unwrap_or(Shard::WHOLE);
-    let Tally { reused, finished, failed, .. } = args.jobs.pool()?.install(|| {
+    let Totals { reused, finished, failed, .. } = args.jobs.pool()?.install(|| {
         let bar = progress_bar();
-        sweep.run(&args.out, shard, |event| show(&bar, event))
+        sweep.run(&args.out, shard, |progress| show(&bar, progress))
     })?;
     output::note(format_args!("{finished} run, {reused} already stored, {failed} failed"));
 
@@ -93,18 +93,18 @@ fn progress_bar() -> ProgressBar {
 }
 
 /// A terminal gets a bar, and a log a line for each run.
-fn show(bar: &ProgressBar, event: Event) {
-    match event {
-        Event::Planned(runs) => {
+fn show(bar: &ProgressBar, progress: Progress) {
+    match progress {
+        Progress::Planned { runs, .. } => {
             bar.set_length(runs as u64 * STEPS as u64);
             bar.set_message(runs.to_string());
         }
-        Event::Advanced(runs) if runs < 0.0 => bar.dec((-runs * STEPS) as u64),
-        Event::Advanced(runs) => bar.inc((runs * STEPS) as u64),
-        Event::Ended(point, Ok(run)) if bar.is_hidden() => {
+        Progress::Advanced { runs, .. } if runs < 0.0 => bar.dec((-runs * STEPS) as u64),
+        Progress::Advanced { runs, .. } => bar.inc((runs * STEPS) as u64),
+        Progress::Ended { point, result: Ok(run), .. } if bar.is_hidden() => {
             output::note(format_args!("{point}: {:.3}", run.slowdown));
         }
-        Event::Ended(point, Err(cause)) => {
+        Progress::Ended { point, result: Err(cause), .. } => {
             bar.suspend(|| output::note(format_args!("failed: {point}: {cause}")));
         }
         _ => {}

@@ -70,7 +70,7 @@ fn problems(results: &Results) -> Markup {
         @if !missing.is_empty() {
             details.problem open[missing.len() <= 20] {
                 summary {
-                    (missing.len()) " of " (results.points.len()) " points are missing, and so is "
+                    (missing.len()) " of " (results.points().len()) " points are missing, and so is "
                     "each mean that needs one"
                 }
                 ul { @for (point, cause) in missing { li { (point.to_string()) ": " (cause) } } }

@@ -25,8 +25,7 @@ pub(super) fn table(results: &Results, registry: &Registry) -> Result<Markup> {
     let mut rows: Vec<_> = keys.iter().map(|(key, values)| (place(key), key, values)).collect();
     rows.sort_by_key(|&(place, ..)| place.unwrap_or(usize::MAX));
 
-    let is_swept =
-        |key| results.points.first().is_some_and(|(point, _)| point.axes.contains_key(key));
+    let is_swept = |key| results.points().next().is_some_and(|point| point.axes.contains_key(key));
     Ok(html! {
         table {
             tr { th { "setting" } th { "value" } th { "meaning" } }

@@ -32,11 +32,20 @@ fn csv_has_a_row_for_each_trace_and_scheme() {
 
 #[test]
 fn the_table_shows_cost_traffic_and_protection() {
-    let table = text(&["run", SHORT, SHORT, "--scheme", "plain,lhash"]);
-    for part in ["slowdown", "1.000", "counter", "metadata hits", "at the check", "geometric mean"]
-    {
+    let table = text(&["run", SHORT, "--scheme", "plain,lhash"]);
+    for part in ["slowdown", "1.000", "counter", "metadata hits", "at the check"] {
         assert!(table.contains(part), "no {part} in\n{table}");
     }
+}
+
+#[test]
+fn several_traces_get_their_geometric_mean() {
+    let run = ["run", "workload:chase,length=99", "workload:stream,length=99", "--scheme=xom"];
+    let slowdowns = [0, 1].map(|index| json(&run)["runs"][index]["slowdown"].as_f64().unwrap());
+    let (mean, worst) = ((slowdowns[0] * slowdowns[1]).sqrt(), slowdowns[0].max(slowdowns[1]));
+    let table = text(&run);
+    let row: Vec<_> = table.lines().last().unwrap().split_whitespace().collect();
+    assert_eq!(row, ["xom", &format!("{mean:.3}"), &format!("{worst:.3}")]);
 }
 
 #[test]
@@ -57,6 +66,7 @@ fn mistakes_are_named_before_anything_runs() {
         (&["--scheme", "bonzai"], "bonsai"),
         (&["--machine", "xomoz"], "did you mean xomos?"),
         (&["--limit", "0"], "--limit"),
+        (&["tests"], "tests: "),
         (&["--warmup", "1B"], "such as 500000, 500k, 200M or 1G"),
         (&["--bus-trace", "unwritten"], "one scheme"),
         (&["--bus-trace", "-"], "standard output"),

@@ -232,7 +232,7 @@ fn a_wrong_experiment_is_refused_before_anything_runs() {
         ("machine = 'moderm'", "no such file or built-in machine"),
         ("limit = 'lots'", "line 2: \"lots\" is not a count"),
         ("limit = '1B'", "is not a count"),
-        ("limit = 0", "limit must be at least 1"),
+        ("limit = 0", "limit: must be at least 1"),
         ("set.l2.sise = 1", "did you mean l2.size"),
         ("axes.l2.size = '1M'", "expected a list"),
         ("axes.l2.size = ['1M', '1024k']", "1MiB is listed twice"),

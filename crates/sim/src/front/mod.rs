@@ -219,5 +219,5 @@ impl<'a> Front<'a> {
 
 #[inline]
 fn bytes_of(record: &Record) -> Range<u64> {
-    record.address.get()..record.address.get() + u64::from(record.size)
+    record.address.0..record.address.0 + u64::from(record.size)
 }

@@ -14,7 +14,6 @@ use rand_core::SeedableRng;
 
 pub(crate) use self::bus_trace::BusTrace;
 use self::core::Core;
-use self::leakage::Observer;
 use self::probe::Probe;
 use crate::machine::Hardware;
 use crate::request::Request;
@@ -65,8 +64,7 @@ impl Lane {
         scheme: &'static Entry,
         seed: u64,
     ) -> Result<Self, Error> {
-        let observer = Observer::new(hardware.last.unit);
-        let probe = Probe { model: hardware.model.clone(), observer, bus_trace: None };
+        let probe = Probe::new(hardware);
         let memory = new_memory(machine, scheme, seed, probe)?;
         let line_shift = hardware.last.unit.ilog2();
         let holds_lines = |region: &&Region| {

@@ -5,6 +5,7 @@ use memward_cost::CycleModel;
 
 use super::bus_trace::BusTrace;
 use super::leakage::Observer;
+use crate::machine::Hardware;
 
 /// The cycle model, with those who listen in on its bus.
 #[derive(Debug)]
@@ -12,6 +13,13 @@ pub(super) struct Probe {
     pub(super) model: CycleModel,
     pub(super) observer: Observer,
     pub(super) bus_trace: Option<BusTrace>,
+}
+
+impl Probe {
+    pub(super) fn new(hardware: &Hardware) -> Self {
+        let observer = Observer::new(hardware.last.unit);
+        Self { model: hardware.model.clone(), observer, bus_trace: None }
+    }
 }
 
 impl Meter for Probe {

@@ -11,7 +11,6 @@ use memward_core::{Cycle, Ready};
 use rand_core::SeedableRng;
 
 use super::core::Core;
-use super::leakage::Observer;
 use super::probe::Probe;
 use super::{Outcome, WRITTEN};
 use crate::machine::Hardware;
@@ -57,8 +56,7 @@ impl Tenants {
         let data = (space_size * spaces) as f64;
         let space_overhead = config.layout()?.size() as f64 / data - 1.0;
 
-        let observer = Observer::new(hardware.last.unit);
-        let probe = Probe { model: hardware.model.clone(), observer, bus_trace: None };
+        let probe = Probe::new(&hardware);
         let boot = || {
             let rng = &mut ChaCha20Rng::seed_from_u64(seed);
             let key = ProcessorKey::new(&Key::generate(rng)?);

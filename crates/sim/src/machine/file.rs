@@ -81,7 +81,7 @@ impl Machine {
     }
 }
 
-fn builtin(name: &str) -> Option<&'static str> {
+pub(crate) fn builtin(name: &str) -> Option<&'static str> {
     let found = Machine::BUILTIN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
     found.map(|&(_, text)| text)
 }

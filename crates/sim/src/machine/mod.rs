@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use memward::scheme::{Entry, Setting, Value};
 use memward::{Config, ConfigError, Registry};
 
+pub(crate) use self::file::builtin;
 pub(crate) use self::hardware::{CacheShape, CoreShape, Hardware, Mapping};
 pub use self::resolved::{Resolved, Scalar};
 pub use self::text::format_size;
@@ -63,6 +64,7 @@ impl Machine {
     }
 
     /// The values that `setting` takes, in words.
+    #[doc(hidden)]
     pub fn allowed(setting: &Setting) -> String {
         text::allowed(setting)
     }
@@ -76,10 +78,7 @@ impl Machine {
     }
 
     /// The configuration of a memory under `scheme` whose trusted cache is the last level.
-    ///
-    /// # Errors
-    /// As for [`check`](Self::check).
-    pub fn config(&self, scheme: &'static Entry) -> Result<Config, ConfigError> {
+    pub(crate) fn config(&self, scheme: &'static Entry) -> Result<Config, ConfigError> {
         let hardware = Hardware::of(self)?;
         let (geometry, line) = (hardware.last.geometry, hardware.last.unit as usize);
         let mut config = Config::new(hardware.memory).scheme(scheme).allow_deferred_checks();

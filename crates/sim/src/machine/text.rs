@@ -5,6 +5,7 @@ use memward::scheme::{Domain, Setting, Value};
 use parse_size::ByteSuffix;
 
 /// A size in the largest binary unit that divides it, such as `32KiB`; a bare number otherwise.
+#[doc(hidden)]
 pub fn format_size(bytes: u64) -> String {
     let units = [(50, "PiB"), (40, "TiB"), (30, "GiB"), (20, "MiB"), (10, "KiB")];
     match units.iter().find(|&&(shift, _)| bytes != 0 && bytes.trailing_zeros() >= shift) {

@@ -12,6 +12,7 @@ use toml::{Table, Value};
 use super::Cause;
 use super::file::{ExperimentFile, SchemeEntry, TraceEntry};
 use super::traces::Slice;
+use crate::machine::builtin;
 use crate::{Machine, Options, toml_file};
 
 /// The most points in a sweep.
@@ -103,9 +104,7 @@ impl Experiment {
             seed: overrides.seed.unwrap_or(file.seed),
             ..Options::default()
         };
-        if options.limit == Some(0) {
-            return Err("limit must be at least 1".into());
-        }
+        options.check()?;
         let mut trace_options = overrides.trace_options.clone();
         trace_options.seed = options.seed;
 
@@ -180,8 +179,7 @@ impl Overrides {
 }
 
 fn machine(name: &str, folder: &Path, registry: &Registry) -> Result<Machine, String> {
-    let is_builtin = Machine::BUILTIN.iter().any(|(known, _)| known.eq_ignore_ascii_case(name));
-    let path = if is_builtin { name.into() } else { folder.join(name) };
+    let path = if builtin(name).is_some() { name.into() } else { folder.join(name) };
     Machine::load(path, registry).map_err(within("machine"))
 }
 

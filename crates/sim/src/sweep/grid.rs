@@ -57,7 +57,7 @@ impl Results {
                 .or_default()
                 .push(result.as_ref().ok().map(|run| (point.weight, run)));
         }
-        let traces = distinct(self.points.iter().map(|(point, _)| point.trace_name.as_str()));
+        let traces = distinct(self.points().map(|point| point.trace_name.as_str()));
         let schemes = self.schemes();
         let row = |axes, scheme| {
             let slices =
@@ -69,7 +69,7 @@ impl Results {
             axes: axes.clone(),
             traces: traces.iter().map(|&trace| trace.to_owned()).collect(),
         };
-        distinct(self.points.iter().map(|(point, _)| &point.axes)).into_iter().map(grid).collect()
+        distinct(self.points().map(|point| &point.axes)).into_iter().map(grid).collect()
     }
 }
 

@@ -40,8 +40,8 @@ pub use self::experiment::Overrides;
 pub use self::grid::{Cost, Grid, Row};
 pub use self::plan::{Point, Sweep};
 pub use self::results::Results;
-pub use self::run::{Event, Tally};
-pub use self::shard::Shard;
+pub use self::run::{Progress, Totals};
+pub use self::shard::{ParseShardError, Shard};
 
 /// What is wrong with an experiment file or a folder of results.
 #[derive(Debug, thiserror::Error)]

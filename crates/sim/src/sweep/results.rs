@@ -17,10 +17,10 @@ pub struct Results {
     pub description: String,
     /// The BLAKE3 hash of the program that ran a sweep.
     pub build: Option<String>,
-    /// Each point in the experiment's order, with its run or the reason why that is missing.
-    pub points: Vec<(Point, Result<Run, String>)>,
     /// What the user should hear about the traces and schemes.
     pub warnings: Vec<String>,
+    /// Each point with its run, or the reason why that is missing.
+    pub(super) points: Vec<(Point, Result<Run, String>)>,
 }
 
 impl Results {
@@ -62,7 +62,7 @@ impl Results {
     }
 
     /// The results of runs that were made without a sweep.
-    pub fn of_runs(title: &str, runs: &[Run]) -> Self {
+    pub fn from_runs(title: &str, runs: &[Run]) -> Self {
         let names = traces::short_names(runs.iter().map(|run| run.trace.as_str()));
         let point = |run: &Run| Point {
             trace_name: names[run.trace.as_str()].clone(),
@@ -73,6 +73,11 @@ impl Results {
         };
         let points = runs.iter().map(|run| (point(run), Ok(run.clone()))).collect();
         Self { title: title.to_owned(), points, ..Self::default() }
+    }
+
+    /// Each point, in the experiment's order.
+    pub fn points(&self) -> impl ExactSizeIterator<Item = &Point> {
+        self.points.iter().map(|(point, _)| point)
     }
 
     /// Each point that has a run.
@@ -87,7 +92,7 @@ impl Results {
 
     /// The names of the schemes, in order.
     pub fn schemes(&self) -> Vec<&str> {
-        distinct(self.points.iter().map(|(point, _)| point.scheme_name.as_str()))
+        distinct(self.points().map(|point| point.scheme_name.as_str()))
     }
 }
 

@@ -15,19 +15,33 @@ use crate::{Comparison, Run, simulate};
 /// News from a running sweep.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-pub enum Event<'a> {
-    /// This many runs are to be made.
-    Planned(usize),
-    /// The runs under way have together advanced by this many runs' worth.
-    Advanced(f64),
-    /// A run has been stored, or has failed for this reason.
-    Ended(&'a Point, Result<&'a Run, &'a str>),
+pub enum Progress<'a> {
+    /// The folder has been searched. This comes first, and once.
+    #[non_exhaustive]
+    Planned {
+        /// The runs that it lacks.
+        runs: usize,
+    },
+    /// The runs under way have advanced.
+    #[non_exhaustive]
+    Advanced {
+        /// By how many runs' worth; negative if some start again.
+        runs: f64,
+    },
+    /// A run has been stored.
+    #[non_exhaustive]
+    Ended {
+        /// The first point that needs it.
+        point: &'a Point,
+        /// The run, or why it failed.
+        result: Result<&'a Run, &'a str>,
+    },
 }
 
 /// What became of a shard's runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Tally {
+pub struct Totals {
     /// Those that the folder held already.
     pub reused: usize,
     /// Those that were made now.
@@ -38,29 +52,30 @@ pub struct Tally {
 
 impl Sweep {
     /// Makes each run of `shard` that the folder `out` does not hold, and stores it there. It uses
-    /// as many threads as the current `rayon` pool has.
+    /// as many threads as the current `rayon` pool has, and tells `progress` from any of them.
     ///
     /// The process may be killed at any time, and several may share `out`.
     ///
     /// # Errors
-    /// If the folder cannot be written. A run that fails is no error: see [`Tally::failed`].
+    /// If the folder cannot be written. A run that fails is no error: see [`Totals::failed`].
     pub fn run(
         &self,
         out: impl AsRef<Path>,
         shard: Shard,
-        tell: impl Fn(Event) + Sync,
-    ) -> Result<Tally, Error> {
+        progress: impl Fn(Progress) + Sync,
+    ) -> Result<Totals, Error> {
         let store = Store(out.as_ref());
         store.begin(&self.plan)?;
         let mine = self.tasks.iter().enumerate().filter(|&(index, _)| shard.holds(index));
         let (stored, wanted): (Vec<_>, Vec<_>) = mine.map(|(_, &task)| task).partition(|task| {
             matches!(store.get(self.plan.points[task.point].0), Some(Outcome::Finished { .. }))
         });
-        tell(Event::Planned(wanted.len()));
-        let runner = Runner { sweep: self, store, tell: &tell, failed: AtomicUsize::new(0) };
+        progress(Progress::Planned { runs: wanted.len() });
+        let runner =
+            Runner { sweep: self, store, progress: &progress, failed: AtomicUsize::new(0) };
         runner.run_all(&self.batches(&wanted))?;
         let failed = runner.failed.into_inner();
-        Ok(Tally { reused: stored.len(), finished: wanted.len() - failed, failed })
+        Ok(Totals { reused: stored.len(), finished: wanted.len() - failed, failed })
     }
 
     /// Schemes on one trace and machine share the reading of the trace, and the baseline.
@@ -77,7 +92,7 @@ impl Sweep {
 struct Runner<'a> {
     sweep: &'a Sweep,
     store: Store<'a>,
-    tell: &'a (dyn Fn(Event) + Sync),
+    progress: &'a (dyn Fn(Progress) + Sync),
     failed: AtomicUsize,
 }
 
@@ -104,7 +119,7 @@ impl Runner<'_> {
     fn run(&self, batch: &[Task]) -> Result<(), Error> {
         let mut told = 0.0;
         let mut advance_to = |fraction: f64| {
-            (self.tell)(Event::Advanced((fraction - told) * batch.len() as f64));
+            (self.progress)(Progress::Advanced { runs: (fraction - told) * batch.len() as f64 });
             told = fraction;
         };
         // A researcher's own scheme may panic, and that too must cost only its own points.
@@ -144,8 +159,8 @@ impl Runner<'_> {
         let machine = experiment.machine(&variants[first.variant], axes)?;
         let schemes: Vec<_> = batch.iter().map(|task| variants[task.variant].entry).collect();
         let comparison =
-            simulate(&mut slice.open()?, &machine, &schemes, &experiment.options, |progress| {
-                advance_to(progress.fraction.unwrap_or(0.0).min(1.0));
+            simulate(&mut slice.open()?, &machine, &schemes, &experiment.options, |so_far| {
+                advance_to(so_far.fraction.unwrap_or(0.0));
             })?;
         slice.check_unchanged().map(|()| comparison)
     }
@@ -157,7 +172,7 @@ impl Runner<'_> {
             Outcome::Finished { run, .. } => Ok(&**run),
             Outcome::Failed { cause } => Err(cause.as_str()),
         };
-        (self.tell)(Event::Ended(point, result));
+        (self.progress)(Progress::Ended { point, result });
         Ok(())
     }
 }

@@ -9,6 +9,12 @@ pub struct Shard {
     count: usize,
 }
 
+/// Text that names no [`Shard`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("expected I/N with I from 1 to N, such as 2/8")]
+#[non_exhaustive]
+pub struct ParseShardError;
+
 impl Shard {
     /// All of a sweep.
     pub const WHOLE: Self = Self { index: 0, count: 1 };
@@ -21,15 +27,15 @@ impl Shard {
 }
 
 impl FromStr for Shard {
-    type Err = String;
+    type Err = ParseShardError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, ParseShardError> {
         let numbers = text.split_once('/').map(|(i, n)| (i.trim().parse(), n.trim().parse()));
         match numbers {
             Some((Ok(index), Ok(count))) if (1..=count).contains(&index) => {
                 Ok(Self { index: index - 1, count })
             }
-            _ => Err("expected I/N with I from 1 to N, such as 2/8".into()),
+            _ => Err(ParseShardError),
         }
     }
 }

@@ -112,7 +112,13 @@ fn bus_traffic_reads_back_as_a_ramulator_trace() {
 
     let mut trace = memward_trace::Trace::open(path, &Default::default()).unwrap();
     let summary = memward_trace::Summary::of(&mut trace).unwrap();
-    assert_eq!(summary.format, Some(memward_trace::Format::RamulatorMem));
+    assert_eq!(trace.format(), Some(memward_trace::Format::RamulatorMem));
     // Each request is one burst of four two-cycle beats.
     assert_eq!((summary.reads + summary.writes) * 8, run.bus.busy_cycles);
+}
+
+#[test]
+fn a_limit_of_zero_is_not_blamed_on_the_trace() {
+    let error = try_run(RANDOM, &machine("modern", ""), "plain", &window(0, Some(0))).unwrap_err();
+    assert_eq!(error.to_string(), "limit: must be at least 1");
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use memward::scheme::*;
 use memward::{ConfigError, Registry};
-use memward_sim::sweep::{Overrides, Results, Shard, Sweep, Tally};
+use memward_sim::sweep::{Overrides, Results, Shard, Sweep, Totals};
 use serde_json::Value;
 
 /// A folder that version 1 wrote: `otp` finished on one trace, and the other was too short.
@@ -17,7 +17,7 @@ const GOLDEN_EXPERIMENT: &str = r#"
     axes.l2.size = ["4k"]
 "#;
 
-fn sweep(experiment: &str, registry: &Registry, out: &Path) -> Tally {
+fn sweep(experiment: &str, registry: &Registry, out: &Path) -> Totals {
     let file = out.join("golden.toml");
     fs::write(&file, experiment).unwrap();
     let sweep = Sweep::load(&file, &Overrides::default(), registry).unwrap();

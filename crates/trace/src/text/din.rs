@@ -38,5 +38,5 @@ impl Syntax for Din {
 
 #[inline(always)]
 fn word(kind: Kind, address: VirtualAddress) -> Record {
-    Record::new(kind, VirtualAddress::new(address.get() & !3), 4).counting_fetch()
+    Record::new(kind, VirtualAddress(address.0 & !3), 4).counting_fetch()
 }

@@ -71,7 +71,7 @@ fn more_digits(
     for at in start..last_end + 1 {
         match digit(line, at) {
             digit @ ..16 => value = value << 4 | u64::from(digit),
-            _ => return Some((VirtualAddress::new(value), at)),
+            _ => return Some((VirtualAddress(value), at)),
         }
     }
     None

@@ -112,7 +112,7 @@ impl Source for Generator {
             let (kind, offset) = self.access(index);
             let chained = workload == Workload::Chase && index > 0;
             let waits_for = if chained { Dependences::PREVIOUS } else { Dependences::NONE };
-            let address = VirtualAddress::new(BASE + offset);
+            let address = VirtualAddress(BASE + offset);
             Record { kind, address, size: WORD, instructions, waits_for }
         }));
         self.done.add(end - start);

@@ -19,7 +19,7 @@ pub(crate) use self::generator::Generator;
 ///
 /// let mut trace = Trace::open("workload:chase,footprint=1MiB,length=20k", &Options::default())?;
 /// let summary = Summary::of(&mut trace)?;
-/// assert_eq!((summary.reads, summary.footprint), (20_000, 1 << 20));
+/// assert_eq!((summary.reads, summary.footprint_bytes), (20_000, 1 << 20));
 /// # Ok::<(), memward_trace::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -110,5 +110,5 @@ fn gem5_faults_are_named_by_offset() {
     assert_refused("r 40 8\n", &named(Format::Gem5), &["offset 0", "gem5"]);
 
     let mut trace = open(file, &skipping()).unwrap();
-    assert_eq!((accesses(&mut trace).len(), trace.skipped()), (1, 1));
+    assert_eq!((accesses(&mut trace).len(), trace.skipped_lines()), (1, 1));
 }

@@ -36,7 +36,7 @@ proptest! {
         options.position = behind.then_some(Position::BehindCaches);
         match open(file, &options).and_then(|mut trace| records(&mut trace)) {
             Ok(records) => for record in records {
-                prop_assert!(record.address.get().checked_add(record.size.into()).is_some());
+                prop_assert!(record.address.0.checked_add(record.size.into()).is_some());
                 prop_assert!(record.size > 0 || matches!(record.kind, Kind::CopyBack | Kind::Invalidate));
             },
             Err(error) => prop_assert!(!error.to_string().contains(char::is_control)),

@@ -31,7 +31,7 @@ fn records(trace: &mut Trace) -> Result<Vec<Record>, Error> {
 
 fn accesses(trace: &mut Trace) -> Vec<Access> {
     let records = records(trace).unwrap();
-    records.iter().map(|r| (r.kind, r.address.get(), r.size, r.instructions)).collect()
+    records.iter().map(|r| (r.kind, r.address.0, r.size, r.instructions)).collect()
 }
 
 /// The detected format of `bytes`, and their accesses.

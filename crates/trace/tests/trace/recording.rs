@@ -10,8 +10,9 @@ fn a_program_is_traced_and_keeps_its_arguments_and_status() {
     let out = folder.path().join("a %p.gz");
     let status = record_program(&out, "sh", ["-c", "(exit 1); exit $0", "7"]).unwrap();
     assert_eq!(status.code(), Some(7));
-    let summary = Summary::of(&mut Trace::open(&out, &Options::default()).unwrap()).unwrap();
-    assert_eq!(summary.format, Some(Format::Lackey));
+    let mut trace = Trace::open(&out, &Options::default()).unwrap();
+    let summary = Summary::of(&mut trace).unwrap();
+    assert_eq!(trace.format(), Some(Format::Lackey));
     assert!(summary.reads > 1000 && summary.instructions > Some(summary.reads));
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
 }

@@ -62,10 +62,9 @@ fn progress_counts_the_bytes_of_a_file() {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, "r 1000 8\n".repeat(50_000)).unwrap();
     let mut trace = Trace::open(&file, &Options::default()).unwrap();
-    assert_eq!(trace.progress().total, Some(450_000));
-    assert!((1..200_000).contains(&trace.progress().done));
+    assert!((0.01..0.5).contains(&trace.fraction_read().unwrap()));
     accesses(&mut trace);
-    assert_eq!(trace.progress().done, 450_000);
+    assert_eq!(trace.fraction_read(), Some(1.0));
 }
 
 #[test]
@@ -81,7 +80,7 @@ fn a_summary_counts_each_line_touched_once() {
     let summary = Summary::of(&mut open(text, &Options::default()).unwrap()).unwrap();
     assert_eq!((summary.reads, summary.writes, summary.fetches), (3, 1, 1));
     assert_eq!((summary.instructions, summary.write_fraction()), (Some(1), Some(0.25)));
-    assert_eq!((summary.footprint, summary.pages), (4 * 64, 3));
+    assert_eq!((summary.footprint_bytes, summary.pages), (4 * 64, 3));
 
     let summary = Summary::of(&mut open("0x40 IFETCH 1", &Options::default()).unwrap()).unwrap();
     assert_eq!((summary.instructions, summary.write_fraction()), (None, None));

@@ -149,7 +149,7 @@ fn a_foreign_line_is_named_or_else_skipped_and_counted() {
 
         let mut trace = open(&noisy, &skipping()).unwrap();
         assert_eq!(accesses(&mut trace), expected);
-        assert_eq!(trace.skipped(), 2);
+        assert_eq!(trace.skipped_lines(), 2);
         assert!(trace.warnings()[0].contains(&line));
     }
 }

@@ -20,9 +20,9 @@ fn every_workload_keeps_to_its_length_and_footprint() {
     for workload in Workload::ALL {
         let mut trace = open(&format!("{workload},footprint=5001,length=5k,instructions=3"));
         let records = records(&mut trace).unwrap();
-        assert_eq!((trace.progress().done, trace.progress().total), (5000, Some(5000)));
+        assert_eq!((records.len(), trace.fraction_read()), (5000, Some(1.0)));
         assert_eq!(records.iter().map(|record| record.instructions).sum::<u32>(), 15_000);
-        let inside = |record: &Record| (BASE..=BASE + 5001 - 8).contains(&record.address.get());
+        let inside = |record: &Record| (BASE..=BASE + 5001 - 8).contains(&record.address.0);
         assert!(records.iter().all(inside), "{workload}");
     }
 }
@@ -50,7 +50,7 @@ fn streams_walk_their_arrays_in_order() {
         ("stream-triad,stride=64", [(Read, b), (Read, c), (Write, a), (Read, b + 64)]),
     ] {
         let records = generate(&format!("{name},footprint=12KiB,length=4"));
-        let found: Vec<_> = records.iter().map(|r| (r.kind, r.address.get() - BASE)).collect();
+        let found: Vec<_> = records.iter().map(|r| (r.kind, r.address.0 - BASE)).collect();
         assert_eq!(found, expected, "{name}");
     }
 }
@@ -58,7 +58,7 @@ fn streams_walk_their_arrays_in_order() {
 #[test]
 fn a_chase_is_one_cycle_of_dependent_reads() {
     let records = generate("chase,footprint=64000,length=2000");
-    let addresses: Vec<_> = records.iter().map(|record| record.address.get()).collect();
+    let addresses: Vec<_> = records.iter().map(|record| record.address.0).collect();
     assert_eq!(addresses[..1000], addresses[1000..]);
     assert_eq!(addresses.iter().collect::<HashSet<_>>().len(), 1000);
     let steps: HashSet<_> =
@@ -71,7 +71,7 @@ fn a_chase_is_one_cycle_of_dependent_reads() {
 #[test]
 fn random_accesses_cover_the_footprint_with_the_mix_asked_for() {
     let summary = Summary::of(&mut open("random,footprint=64KiB,length=20k,writes=0.25")).unwrap();
-    assert_eq!(summary.footprint, 64 << 10);
+    assert_eq!(summary.footprint_bytes, 64 << 10);
     assert!((summary.write_fraction().unwrap() - 0.25).abs() < 0.01);
 }
 

@@ -98,15 +98,10 @@ pub(crate) fn run(args: Args, registry: &Registry) -> Result<ExitCode> {
             })?)?;
         }
     }
-    if let Some(report) = &args.report {
-        let mut results = Results::of_runs("The cost of protecting memory", &runs);
-        results.warnings = warnings;
-        report.write(&results, registry)?;
-    }
-    args.output.print("runs", &runs, || match slicing {
-        Some(_) => String::new(),
-        None => tables::summary(&runs, schemes.len()),
-    })?;
+    let mut results = Results::from_runs("The cost of protecting memory", &runs);
+    results.warnings = warnings;
+    args.report.iter().try_for_each(|file| file.write(&results, registry))?;
+    args.output.print("runs", &runs, || tables::summary(&results))?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -123,7 +118,8 @@ impl Args {
             ensure!(out.is_none() || out != input, "--bus-trace would overwrite the trace");
         }
         // A pipe cannot be opened twice.
-        let is_pipe = |path: &&PathBuf| is_input(path) || path.exists() && !path.is_file();
+        let is_pipe =
+            |path: &&PathBuf| is_input(path) || path.exists() && !path.is_file() && !path.is_dir();
         let mut later = self.traces[1..].iter().filter(|path| !is_pipe(path));
         later.try_for_each(|path| self.trace.open(path).map(drop))
     }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use memward_compartment::Scheme;
-use memward_sim::Slicing;
+use memward_sim::TimeSlicing;
 
 use crate::args::{SchemeArgs, count};
 
@@ -19,8 +19,8 @@ pub(super) struct SlicingArgs {
 }
 
 impl SlicingArgs {
-    pub(super) fn slicing(&self) -> Option<Slicing> {
-        let mut slicing = Slicing::new(self.quantum?);
+    pub(super) fn slicing(&self) -> Option<TimeSlicing> {
+        let mut slicing = TimeSlicing::new(self.quantum?);
         slicing.key_table = self.key_table.map_or(slicing.key_table, |entries| entries as usize);
         Some(slicing)
     }

@@ -3,6 +3,7 @@
 use std::iter::once;
 
 use memward_sim::Run;
+use memward_sim::sweep::{Results, Row};
 
 use crate::table::{NONE, Table, bytes, count, percent, printable};
 
@@ -13,18 +14,16 @@ pub(super) fn of_trace(runs: &[Run]) -> String {
 }
 
 /// The geometric mean of each scheme's slowdowns, if there are several traces.
-pub(super) fn summary(runs: &[Run], schemes: usize) -> String {
-    let traces = runs.len() / schemes;
-    if traces < 2 {
+pub(super) fn summary(results: &Results) -> String {
+    let Some(grid) = results.grids().pop().filter(|grid| grid.traces.len() > 1) else {
         return String::new();
-    }
+    };
     let mut table = Table::new(["scheme", "geometric mean", "worst"]).numbers(1..);
-    for (index, run) in runs[..schemes].iter().enumerate() {
-        let slowdowns = || runs[index..].iter().step_by(schemes).map(|run| run.slowdown);
-        let mean = (slowdowns().map(f64::ln).sum::<f64>() / traces as f64).exp();
-        table.row([run.scheme.clone(), ratio(mean), ratio(slowdowns().fold(0.0, f64::max))]);
+    for Row { scheme, costs, mean, .. } in grid.rows {
+        let worst = costs.iter().flatten().map(|cost| cost.slowdown).reduce(f64::max);
+        table.row(once(scheme).chain([mean, worst].map(|it| it.map_or(NONE.into(), ratio))));
     }
-    format!("\nSlowdown over {traces} traces\n\n{table}")
+    format!("\nSlowdown over {} traces\n\n{table}", grid.traces.len())
 }
 
 fn heading(run: &Run) -> String {
