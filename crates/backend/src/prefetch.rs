@@ -2,29 +2,33 @@
 
 const HOST_LINE: usize = memward_core::AlignedBytes::ALIGNMENT;
 
-/// Starts loading `items` into the host's cache.
-#[inline]
-pub(crate) fn prefetch<T>(items: &[T]) {
+/// Starts loading the `len` bytes that lie `offset` bytes into `items` into the host's cache.
+///
+/// They need not exist, since a hint never faults.
+#[inline(always)]
+pub(crate) fn prefetch<T>(items: &[T], offset: usize, len: usize) {
+    let start = items.as_ptr().cast::<u8>().wrapping_add(offset);
     // Past a page, the hardware's own prefetcher has started.
-    let items = &items[..items.len().min(4096 / size_of::<T>())];
+    let last = start.wrapping_add(len.min(4096)).wrapping_sub(1);
     // Each line of the host once: a second hint takes the place of another line's.
-    let mut index = 0;
-    while let Some(item) = items.get(index) {
-        hint(item);
-        let rest_of_line = HOST_LINE - core::ptr::from_ref(item).addr() % HOST_LINE;
-        index += rest_of_line.div_ceil(size_of::<T>());
+    let mut line = start.map_addr(|address| address | (HOST_LINE - 1));
+    hint(line);
+    while line < last {
+        line = line.wrapping_add(HOST_LINE);
+        hint(line);
     }
 }
 
 #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
 #[expect(unsafe_code)]
-#[inline]
-fn hint<T>(item: &T) {
+#[inline(always)]
+fn hint(byte: *const u8) {
     use core::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-    // SAFETY: SSE is enabled for this target, and a prefetch changes nothing that Rust can see.
-    unsafe { _mm_prefetch::<_MM_HINT_T0>(core::ptr::from_ref(item).cast()) }
+    // SAFETY: SSE is enabled for this target, and a prefetch of any address changes nothing that
+    // Rust can see.
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(byte.cast()) }
 }
 
 #[cfg(not(all(target_arch = "x86_64", target_feature = "sse")))]
-#[inline]
-fn hint<T>(_: &T) {}
+#[inline(always)]
+fn hint(_: *const u8) {}

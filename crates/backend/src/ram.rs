@@ -30,7 +30,7 @@ impl Backend for Ram {
         self.len() as u64
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&mut self, at: Address, into: &mut [u8]) -> Result<(), OutOfBounds> {
         Backend::read(&mut **self, at, into)
     }
@@ -51,9 +51,7 @@ impl Backend for Ram {
 
     #[inline]
     fn prefetch(&self, extent: Extent) {
-        if let Ok(range) = OutOfBounds::range(extent.at, extent.len, self.len()) {
-            prefetch(&self[range]);
-        }
+        prefetch(self, extent.at.0 as usize, extent.len);
     }
 }
 

@@ -114,9 +114,7 @@ impl Backend for SharedMemory<'_> {
     }
 
     fn prefetch(&self, extent: Extent) {
-        if let Ok(range) = OutOfBounds::range(extent.at, extent.len, size_of_val(self.0)) {
-            prefetch(&self.0[range.start / WORD..range.end.div_ceil(WORD)]);
-        }
+        prefetch(self.0, extent.at.0 as usize, extent.len);
     }
 }
 

@@ -79,7 +79,7 @@ impl Backend for SparseRam {
     fn prefetch(&self, extent: Extent) {
         let (number, range) = first_page(extent.at, extent.len);
         if let Some(page) = self.pages.get(&number) {
-            prefetch(&page[range]);
+            prefetch(&page[..], range.start, range.len());
         }
     }
 }

@@ -26,6 +26,17 @@ impl AlignedBytes {
         Self { bytes, origin }
     }
 
+    /// `len` bytes from `start` on, with one check of bounds.
+    #[inline(always)]
+    pub(crate) fn part(&self, start: usize, len: usize) -> &[u8] {
+        &self.bytes[self.origin + start..][..len]
+    }
+
+    #[inline(always)]
+    pub(crate) fn part_mut(&mut self, start: usize, len: usize) -> &mut [u8] {
+        &mut self.bytes[self.origin + start..][..len]
+    }
+
     /// The bytes of heap that it holds.
     pub fn heap_size(&self) -> usize {
         self.bytes.capacity()

@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use crate::{Address, Extent};
+use crate::{Address, Extent, copy};
 
 /// A flat space of bytes that an adversary may control.
 ///
@@ -135,16 +135,16 @@ impl Backend for [u8] {
         self.len() as u64
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&mut self, at: Address, into: &mut [u8]) -> Result<(), OutOfBounds> {
-        into.copy_from_slice(&self[OutOfBounds::range(at, into.len(), self.len())?]);
+        copy(into, &self[OutOfBounds::range(at, into.len(), self.len())?]);
         Ok(())
     }
 
     #[inline]
     fn write(&mut self, at: Address, bytes: &[u8]) -> Result<(), OutOfBounds> {
         let range = OutOfBounds::range(at, bytes.len(), self.len())?;
-        self[range].copy_from_slice(bytes);
+        copy(&mut self[range], bytes);
         Ok(())
     }
 

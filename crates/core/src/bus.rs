@@ -60,7 +60,10 @@ impl<'a, T: Time> Bus<'a, T> {
     pub fn gather(&mut self, gather: &mut Gather, at: T) -> Result<(), Fault> {
         let (extents, into) = gather.request();
         self.backend.read_extents(extents, into)?;
-        gather.account(|route, extent| self.transfer(route, extent, Direction::Read, at));
+        gather.pieces().for_each(|(route, bytes)| self.add_traffic(route, bytes, Direction::Read));
+        if T::METERED {
+            gather.time(|route, extent| self.time(route, extent, Direction::Read, at));
+        }
         Ok(())
     }
 
@@ -233,21 +236,30 @@ impl<'a, T: Time> Bus<'a, T> {
         T::METERED && self.counting
     }
 
-    #[inline]
+    #[inline(always)]
     fn transfer(&mut self, route: Route, extent: Extent, way: Direction, at: T) -> Arrival<T> {
-        let Route { kind, placement, column } = route;
-        if !self.counting || placement == Placement::Sideband {
+        self.add_traffic(route, extent.len, way);
+        self.time(route, extent, way, at)
+    }
+
+    #[inline(always)]
+    fn add_traffic(&mut self, route: Route, bytes: usize, way: Direction) {
+        if self.counting && route.placement != Placement::Sideband {
+            let traffic = &mut self.tally.traffic[usize::from(route.column)];
+            match way {
+                Direction::Read => traffic.read += bytes as u64,
+                Direction::Write => traffic.written += bytes as u64,
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn time(&mut self, route: Route, extent: Extent, direction: Direction, at: T) -> Arrival<T> {
+        let Route { kind, placement, .. } = route;
+        if !self.metered() || placement == Placement::Sideband {
             return Arrival::at(at);
         }
-        let traffic = &mut self.tally.traffic[usize::from(column)];
-        match way {
-            Direction::Read => traffic.read += extent.len as u64,
-            Direction::Write => traffic.written += extent.len as u64,
-        }
-        if !T::METERED {
-            return Arrival::at(at);
-        }
-        self.meter.transfer(&Transfer { extent, kind, direction: way, placement }, at)
+        self.meter.transfer(&Transfer { extent, kind, direction, placement }, at)
     }
 }
 

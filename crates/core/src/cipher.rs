@@ -4,6 +4,7 @@ use alloc::boxed::Box;
 use core::fmt;
 
 use aes::cipher::consts::U16;
+use aes::cipher::typenum::Unsigned;
 use aes::cipher::{
     Array, BlockCipherDecrypt, BlockCipherEncBackend, BlockCipherEncClosure, BlockCipherEncrypt,
     BlockSizeUser, KeyInit,
@@ -75,15 +76,12 @@ impl Cipher {
     ///
     /// # Errors
     /// If a custom cipher fails.
-    #[inline]
-    pub fn run(&mut self, kernel: impl Kernel) -> Result<(), CipherFailed> {
-        let mut result = Ok(());
-        match &mut self.0 {
-            Keyed::Aes128(aes) => aes.encrypt_with_backend(Entry(kernel, &mut result)),
-            Keyed::Aes256(aes) => aes.encrypt_with_backend(Entry(kernel, &mut result)),
-            Keyed::Custom(cipher) => return kernel.run(cipher),
+    #[inline(always)]
+    pub fn run(&mut self, mut kernel: impl Kernel) -> Result<(), CipherFailed> {
+        match &self.0 {
+            Keyed::Aes128(aes) => enter(&**aes, &mut kernel),
+            _ => self.run_any(&mut kernel),
         }
-        result
     }
 
     /// Encrypts each block in place.
@@ -115,6 +113,15 @@ impl Cipher {
             Keyed::Custom(cipher) => size_of_val(&**cipher),
         }
     }
+
+    #[inline(never)]
+    fn run_any(&mut self, kernel: &mut impl Kernel) -> Result<(), CipherFailed> {
+        match &mut self.0 {
+            Keyed::Aes128(aes) => enter(&**aes, kernel),
+            Keyed::Aes256(aes) => enter(&**aes, kernel),
+            Keyed::Custom(cipher) => kernel.run(cipher),
+        }
+    }
 }
 
 impl fmt::Debug for Cipher {
@@ -132,7 +139,7 @@ pub trait Kernel {
     ///
     /// # Errors
     /// Those of `aes`.
-    fn run(self, aes: &mut impl Encrypt) -> Result<(), CipherFailed>;
+    fn run(&mut self, aes: &mut impl Encrypt) -> Result<(), CipherFailed>;
 }
 
 /// The cipher as a [`Kernel`] sees it.
@@ -146,7 +153,7 @@ pub trait Encrypt {
 
 impl Kernel for &mut [Block] {
     #[inline(always)]
-    fn run(self, aes: &mut impl Encrypt) -> Result<(), CipherFailed> {
+    fn run(&mut self, aes: &mut impl Encrypt) -> Result<(), CipherFailed> {
         aes.encrypt(self)
     }
 }
@@ -157,8 +164,18 @@ impl Encrypt for Box<dyn BlockCipher> {
     }
 }
 
+#[inline(always)]
+fn enter(
+    aes: &impl BlockCipherEncrypt<BlockSize = U16>,
+    kernel: &mut impl Kernel,
+) -> Result<(), CipherFailed> {
+    let mut result = Ok(());
+    aes.encrypt_with_backend(Entry(kernel, &mut result));
+    result
+}
+
 /// Carries a kernel into the `aes` crate and its result out.
-struct Entry<'a, K>(K, &'a mut Result<(), CipherFailed>);
+struct Entry<'a, K>(&'a mut K, &'a mut Result<(), CipherFailed>);
 
 impl<K> BlockSizeUser for Entry<'_, K> {
     type BlockSize = U16;
@@ -167,8 +184,17 @@ impl<K> BlockSizeUser for Entry<'_, K> {
 impl<K: Kernel> BlockCipherEncClosure for Entry<'_, K> {
     #[inline(always)]
     fn call<B: BlockCipherEncBackend<BlockSize = U16>>(self, rounds: &B) {
-        *self.1 = self.0.run(&mut Entered(rounds));
+        // Only AES in software is this narrow. Apart, it does not weigh on the way to the others.
+        *self.1 = match B::ParBlocksSize::USIZE <= 4 {
+            true => run_apart(self.0, &mut Entered(rounds)),
+            false => self.0.run(&mut Entered(rounds)),
+        };
     }
+}
+
+#[inline(never)]
+fn run_apart(kernel: &mut impl Kernel, aes: &mut impl Encrypt) -> Result<(), CipherFailed> {
+    kernel.run(aes)
 }
 
 struct Entered<'a, B>(&'a B);

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use crate::layout::Route;
-use crate::{AlignedBytes, Arrival, Cycle, Extent, Line, Region, Time};
+use crate::{AlignedBytes, Arrival, Cycle, Extent, Region, Time};
 
 /// A list of things to read from a backend, and the trusted buffer that they arrive in.
 ///
@@ -13,8 +13,8 @@ use crate::{AlignedBytes, Arrival, Cycle, Extent, Line, Region, Time};
 #[derive(Default)]
 pub struct Gather {
     extents: Vec<Extent>,
-    routes: Vec<Route>,
-    /// Empty unless a meter is in use.
+    additions: Vec<Addition>,
+    /// When each addition arrived. Empty unless a meter is in use.
     arrivals: Vec<Arrival<Cycle>>,
     buffer: AlignedBytes,
     len: usize,
@@ -25,16 +25,21 @@ pub struct Gather {
 pub struct Piece {
     start: usize,
     end: usize,
-    first_extent: usize,
-    last_extent: usize,
+    addition: usize,
+}
+
+struct Addition {
+    route: Route,
+    bytes: usize,
+    extents: usize,
 }
 
 impl Gather {
-    /// A list that does not allocate until it has more than `extents` extents or `bytes` bytes.
-    pub fn with_capacity(extents: usize, bytes: usize) -> Self {
+    /// A list that does not allocate until it has more than so many pieces, extents or bytes.
+    pub fn with_capacity(pieces: usize, extents: usize, bytes: usize) -> Self {
         Self {
             extents: Vec::with_capacity(extents),
-            routes: Vec::with_capacity(extents),
+            additions: Vec::with_capacity(pieces),
             arrivals: Vec::new(),
             buffer: AlignedBytes::new(bytes),
             len: 0,
@@ -45,34 +50,26 @@ impl Gather {
     #[inline]
     pub fn clear(&mut self) {
         self.extents.clear();
-        self.routes.clear();
+        self.additions.clear();
         self.len = 0;
     }
 
-    /// Lists `count` items of `region`, at least one, from `first` on.
+    /// Lists `count` items of `region` from `first` on.
     #[inline(always)]
     pub fn add(&mut self, region: &Region, first: u64, count: usize) -> Piece {
-        let (start, first_extent) = (self.len, self.extents.len());
-        let len = count * region.item_len();
-        if let Some(extent) = region.extent(first, len) {
-            self.extents.push(extent);
-            self.routes.push(region.route);
-        } else {
-            self.add_apart(region, first, count);
-        }
-        self.len += len;
-        Piece { start, end: self.len, first_extent, last_extent: self.extents.len() - 1 }
+        let Some(extent) = region.extent(first, count * region.item_len()) else {
+            return self.add_each(region, first..first + count as u64);
+        };
+        self.extents.push(extent);
+        self.finish(Addition { route: region.route, bytes: extent.len, extents: 1 })
     }
 
-    /// Lists the item of `region` for each of `lines`, as one piece unless there is none.
-    #[inline]
-    pub fn add_each(&mut self, region: &Region, lines: &[Line]) -> Option<Piece> {
-        let (start, first_extent) = (self.len, self.extents.len());
-        let last_extent = first_extent + lines.len().checked_sub(1)?;
-        self.extents.extend(lines.iter().map(|line| region.item(line.0)));
-        self.routes.resize(self.extents.len(), region.route);
-        self.len += lines.len() * region.item_len();
-        Some(Piece { start, end: self.len, first_extent, last_extent })
+    /// Lists the items of `region` at `indices`, as one piece.
+    pub fn add_each(&mut self, region: &Region, indices: impl Iterator<Item = u64>) -> Piece {
+        let (before, region) = (self.extents.len(), *region);
+        self.extents.extend(indices.map(|index| region.item(index)));
+        let extents = self.extents.len() - before;
+        self.finish(Addition { route: region.route, bytes: extents * region.item_len(), extents })
     }
 
     /// All that is listed.
@@ -105,20 +102,22 @@ impl Gather {
         if !T::METERED {
             return Arrival::default();
         }
-        let (first, last) = (self.arrivals[piece.first_extent], self.arrivals[piece.last_extent]);
-        Arrival { first: T::at(first.first), last: T::at(last.last) }
+        let Arrival { first, last } = self.arrivals[piece.addition];
+        Arrival { first: T::at(first), last: T::at(last) }
     }
 
     /// The bytes of trusted heap that it holds.
     pub fn heap_size(&self) -> usize {
-        let extent = size_of::<Extent>() + size_of::<Route>();
-        self.extents.capacity() * extent + self.buffer.heap_size()
+        let extents = self.extents.capacity() * size_of::<Extent>();
+        extents + self.additions.capacity() * size_of::<Addition>() + self.buffer.heap_size()
     }
 
-    #[inline(never)]
-    fn add_apart(&mut self, region: &Region, first: u64, count: usize) {
-        self.extents.extend((first..).take(count).map(|index| region.item(index)));
-        self.routes.resize(self.extents.len(), region.route);
+    #[inline(always)]
+    fn finish(&mut self, addition: Addition) -> Piece {
+        let start = self.len;
+        self.len += addition.bytes;
+        self.additions.push(addition);
+        Piece { start, end: self.len, addition: self.additions.len() - 1 }
     }
 
     #[inline]
@@ -129,14 +128,23 @@ impl Gather {
         (&self.extents, &mut self.buffer[..self.len])
     }
 
+    /// The route and length of each piece.
     #[inline]
-    pub(crate) fn account<T: Time>(&mut self, mut time: impl FnMut(Route, Extent) -> Arrival<T>) {
+    pub(crate) fn pieces(&self) -> impl Iterator<Item = (Route, usize)> {
+        self.additions.iter().map(|addition| (addition.route, addition.bytes))
+    }
+
+    /// Asks when each extent arrives.
+    #[inline]
+    pub(crate) fn time<T: Time>(&mut self, mut time: impl FnMut(Route, Extent) -> Arrival<T>) {
         self.arrivals.clear();
-        for (&extent, &route) in self.extents.iter().zip(&self.routes) {
-            let Arrival { first, last } = time(route, extent);
-            if T::METERED {
-                self.arrivals.push(Arrival { first: first.cycle(), last: last.cycle() });
-            }
+        let mut extents = self.extents.iter();
+        for addition in &self.additions {
+            let each =
+                extents.by_ref().take(addition.extents).map(|&one| time(addition.route, one));
+            let Arrival { first, last } =
+                each.reduce(|all, one| Arrival { last: one.last, ..all }).unwrap_or_default();
+            self.arrivals.push(Arrival { first: first.cycle(), last: last.cycle() });
         }
     }
 }

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::fmt;
 
-use crate::{Address, ConfigError, Extent};
+use crate::{Address, ConfigError, Extent, Run};
 
 /// How many kinds one layout can tell apart.
 pub(crate) const MAX_KINDS: usize = 12;
@@ -65,7 +65,7 @@ impl Layout {
     /// If the layout has more than 12 kinds.
     pub fn alias_with_tags(&mut self, lines: &Region, kind: Kind) -> Result<Region, ConfigError> {
         let route = Route { kind, column: self.column(kind)?, ..lines.route };
-        Ok(Region { route, item_len: lines.stride, ..*lines })
+        Ok(Region { route, item_len: lines.stride, longest: usize::MAX, ..*lines })
     }
 
     /// The number of bytes that a backend must hold.
@@ -108,7 +108,8 @@ impl Layout {
         stride: usize,
     ) -> Result<Region, ConfigError> {
         let route = Route { kind, placement, column: self.column(kind)? };
-        let region = Region { route, base, count, item_len, stride };
+        let longest = if stride == item_len { usize::MAX } else { item_len };
+        let region = Region { route, base, count, item_len, stride, longest };
         self.regions.push(region);
         Ok(region)
     }
@@ -134,6 +135,8 @@ pub struct Region {
     count: u64,
     item_len: usize,
     stride: usize,
+    /// The most bytes of items that lie end to end.
+    longest: usize,
 }
 
 /// How the items of a region are metered and counted.
@@ -188,8 +191,14 @@ impl Region {
     /// `len` bytes of items from `first` on, unless others lie between them.
     #[inline]
     pub(crate) fn extent(&self, first: u64, len: usize) -> Option<Extent> {
-        (len <= self.item_len || self.stride == self.item_len)
-            .then(|| Extent { len, ..self.item(first) })
+        (len <= self.longest).then(|| Extent { len, ..self.item(first) })
+    }
+
+    /// The bytes from the start of the first item of `run` to the end of its last.
+    #[inline]
+    pub fn span(&self, run: Run) -> Extent {
+        let Extent { at, len } = self.item(run.first.0);
+        Extent { at, len: len + run.count.saturating_sub(1) * self.stride }
     }
 }
 

@@ -32,6 +32,7 @@ mod backend;
 mod bus;
 mod cache;
 mod cipher;
+mod copy;
 mod error;
 mod gather;
 mod keys;
@@ -49,6 +50,8 @@ pub use backend::{Backend, OutOfBounds};
 pub use bus::Bus;
 pub use cache::{Cache, Directory, Geometry, LineState, Policy, Slot};
 pub use cipher::{BLOCK_LEN, Block, BlockCipher, Cipher, CipherFailed, Encrypt, Kernel, xor};
+#[doc(hidden)]
+pub use copy::copy;
 pub use error::{ConfigError, Evidence, Fault};
 pub use gather::{Gather, Piece};
 pub use keys::{Aes, CipherSource, Key, Keys, Random};

@@ -98,7 +98,7 @@ struct Chains<'a> {
 
 impl Kernel for Chains<'_> {
     #[inline(always)]
-    fn run(self, aes: &mut impl Encrypt) -> Result<(), CipherFailed> {
+    fn run(&mut self, aes: &mut impl Encrypt) -> Result<(), CipherFailed> {
         for step in 0..self.blocks {
             for (i, chain) in self.chains.iter_mut().enumerate() {
                 *chain = xor(*chain, self.lines[i * self.blocks + step]);

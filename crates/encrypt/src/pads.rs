@@ -1,14 +1,16 @@
 //! Counter mode.
 
 use memward_core::{
-    Block, Cipher, CipherFailed, Encrypt, Kernel, Line, LineSize, Nonce, Version, xor,
+    BLOCK_LEN, Block, Cipher, CipherFailed, Encrypt, Kernel, Line, LineSize, Nonce, Version, xor,
 };
 use zeroize::Zeroize;
 
 /// Counter mode (NIST SP 800-38A): block `i` of a line is combined with the encryption of the
 /// line's nonce plus `i`. Applying the same pads again decrypts.
 ///
-/// The sum does not carry out of the nonce's low 64 bits, which must leave room for it.
+/// # Hazard
+/// A nonce must be a multiple of the number of blocks in a line, as those of
+/// [`nonce`](Self::nonce) are. Any other has the pads of the multiple below it, in another order.
 #[derive(Debug)]
 pub struct Pads {
     cipher: Cipher,
@@ -21,7 +23,7 @@ impl Pads {
         Self { cipher, line }
     }
 
-    /// The nonce of one version of one line. No two have a pad in common.
+    /// The nonce of one version of one line. Within 4 PiB of lines, no two have a pad in common.
     #[inline]
     pub fn nonce(&self, line: Line, version: Version) -> Nonce {
         Nonce::new(version, line.0 * self.line.blocks() as u64)
@@ -30,7 +32,7 @@ impl Pads {
     /// Encrypts or decrypts one line.
     ///
     /// # Errors
-    /// If a custom cipher fails.
+    /// If a custom cipher fails. `into` is then zeroed.
     ///
     /// # Panics
     /// If `from` or `into` is not one line long.
@@ -58,82 +60,133 @@ impl Pads {
         from: &[u8],
         into: &mut [u8],
     ) -> Result<(), CipherFailed> {
-        let len = nonces.len() * self.line.bytes();
-        assert!(from.len() == len && into.len() == len, "one line for each nonce");
-        let (from, into) = (from.as_chunks().0, into.as_chunks_mut().0);
-        // A kernel of its own keeps the usual line in registers.
-        let result = match (nonces, from.try_into(), into.as_mut_array()) {
-            (&[nonce], Ok(from), Some(into)) => self.cipher.run(ApplyOne { nonce, from, into }),
-            _ => self.cipher.run(Apply { blocks: self.line.blocks(), nonces, from, into }),
-        };
-        result.inspect_err(|_| into.as_flattened_mut().zeroize())
+        assert!(from.len() == into.len(), "one line for each nonce");
+        self.run(nonces, Some(from), into)
+    }
+
+    /// Puts the pads themselves in `into`, which can be done before their lines are there.
+    ///
+    /// # Hazard
+    /// A pad is as secret as its line.
+    ///
+    /// # Errors
+    /// If a custom cipher fails. `into` is then zeroed.
+    ///
+    /// # Panics
+    /// If `into` does not hold one line for each nonce.
+    #[inline(always)]
+    pub fn generate(&mut self, nonces: &[Nonce], into: &mut [u8]) -> Result<(), CipherFailed> {
+        self.run(nonces, None, into)
     }
 
     /// The bytes of trusted heap that it holds.
     pub fn heap_size(&self) -> usize {
         self.cipher.heap_size()
     }
-}
 
-struct Apply<'a> {
-    blocks: usize,
-    nonces: &'a [Nonce],
-    from: &'a [Block],
-    into: &'a mut [Block],
-}
-
-impl Kernel for Apply<'_> {
     #[inline(always)]
-    fn run(self, aes: &mut impl Encrypt) -> Result<(), CipherFailed> {
-        // With the usual size as a constant, the loops unroll.
-        match self.blocks {
-            4 => apply(aes, 4, self.nonces, self.from, self.into),
-            blocks => apply(aes, blocks, self.nonces, self.from, self.into),
-        }
+    fn run(
+        &mut self,
+        nonces: &[Nonce],
+        from: Option<&[u8]>,
+        into: &mut [u8],
+    ) -> Result<(), CipherFailed> {
+        // A kernel of its own keeps the usual line in registers.
+        let result = match (nonces, self.line.bytes(), into.as_mut_array()) {
+            (&[nonce], 64, Some(into)) => {
+                let from = from.and_then(<[u8]>::as_array).unwrap_or(&[0; 64]);
+                self.cipher.run(One { nonce: nonce.bits(), from, into })
+            }
+            _ => self.run_many(nonces, from, into),
+        };
+        result.inspect_err(|_| into.zeroize())
+    }
+
+    #[inline(never)]
+    fn run_many(
+        &mut self,
+        nonces: &[Nonce],
+        from: Option<&[u8]>,
+        into: &mut [u8],
+    ) -> Result<(), CipherFailed> {
+        assert!(into.len() == nonces.len() * self.line.bytes(), "one line for each nonce");
+        self.cipher.run(Many { blocks: self.line.blocks(), nonces, from, into })
     }
 }
 
-struct ApplyOne<'a> {
-    nonce: Nonce,
-    from: &'a [Block; 4],
-    into: &'a mut [Block; 4],
+struct One<'a> {
+    /// A number, since a block that was just stored in halves is slow to load.
+    nonce: u128,
+    from: &'a [u8; 64],
+    into: &'a mut [u8; 64],
 }
 
-impl Kernel for ApplyOne<'_> {
+impl Kernel for One<'_> {
     #[inline(always)]
-    fn run(self, aes: &mut impl Encrypt) -> Result<(), CipherFailed> {
-        let mut line = [Block::default(); 4];
-        apply(aes, 4, &[self.nonce], self.from, &mut line)?;
-        *self.into = line;
+    fn run(&mut self, aes: &mut impl Encrypt) -> Result<(), CipherFailed> {
+        let mut pads = [0, 1, 2, 3].map(|i| (self.nonce ^ i).to_be_bytes());
+        aes.encrypt(&mut pads)?;
+        for (pad, block) in pads.iter_mut().zip(self.from.as_chunks().0) {
+            *pad = xor(*pad, *block);
+        }
+        self.into.copy_from_slice(pads.as_flattened());
         Ok(())
     }
 }
 
 /// Builds the pads in `into` itself, so that a batch needs no buffer.
-#[inline(always)]
-fn apply(
-    aes: &mut impl Encrypt,
+struct Many<'a> {
     blocks: usize,
-    nonces: &[Nonce],
-    from: &[Block],
-    into: &mut [Block],
-) -> Result<(), CipherFailed> {
-    for (line, nonce) in into.chunks_exact_mut(blocks).zip(nonces) {
-        let (high, low) = ((nonce.0 >> 64) as u64, nonce.0 as u64);
-        for (i, counter) in line.iter_mut().enumerate() {
-            counter[..8].copy_from_slice(&high.to_be_bytes());
-            counter[8..].copy_from_slice(&low.wrapping_add(i as u64).to_be_bytes());
+    nonces: &'a [Nonce],
+    from: Option<&'a [u8]>,
+    into: &'a mut [u8],
+}
+
+impl Kernel for Many<'_> {
+    #[inline(always)]
+    fn run(&mut self, aes: &mut impl Encrypt) -> Result<(), CipherFailed> {
+        let Self { blocks, nonces, from, ref mut into } = *self;
+        let counters = into.as_chunks_mut().0;
+        // With the usual size as a constant, the loops unroll.
+        match blocks {
+            4 => count(4, nonces, counters),
+            _ => count(blocks, nonces, counters),
         }
+        aes.encrypt(counters)?;
+        // Four blocks at a time become wide instructions.
+        match from {
+            Some(from) if blocks >= 4 => combine::<64>(from, into),
+            Some(from) => combine::<BLOCK_LEN>(from, into),
+            None => {}
+        }
+        Ok(())
     }
-    aes.encrypt(into)?;
-    // Four blocks at a time become wide instructions.
-    let (wide, narrow) = into.as_flattened_mut().as_chunks_mut::<64>();
-    let (from_wide, from_narrow) = from.as_flattened().as_chunks::<64>();
-    for (pads, bytes) in wide.iter_mut().zip(from_wide) {
+}
+
+/// Fills lines of `blocks` blocks with their counters. No sum carries, so it is an exclusive or.
+#[inline(always)]
+fn count(blocks: usize, nonces: &[Nonce], into: &mut [Block]) {
+    // Knowing the indices, the compiler would work byte by byte to skip their zeros.
+    let indices = &core::hint::black_box(&INDICES)[..blocks];
+    for (line, nonce) in into.chunks_exact_mut(blocks).zip(nonces) {
+        let first = nonce.block();
+        line.iter_mut().zip(indices).for_each(|(counter, index)| *counter = xor(first, *index));
+    }
+}
+
+#[inline(always)]
+fn combine<const WIDE: usize>(from: &[u8], pads: &mut [u8]) {
+    for (pads, bytes) in pads.as_chunks_mut::<WIDE>().0.iter_mut().zip(from.as_chunks().0) {
         *pads = xor(*pads, *bytes);
     }
-    for (pad, block) in narrow.as_chunks_mut::<16>().0.iter_mut().zip(from_narrow.as_chunks().0) {
-        *pad = xor(*pad, *block);
-    }
-    Ok(())
 }
+
+/// The index of each block of the longest line, as a counter.
+static INDICES: [Block; 256] = {
+    let (mut indices, mut i) = ([[0; BLOCK_LEN]; 256], 0);
+    while i < indices.len() {
+        indices[i] = (i as u128).to_be_bytes();
+        i += 1;
+    }
+    indices
+};

@@ -39,10 +39,15 @@ fn counter_mode_matches_sp_800_38a() {
     );
     for (cipher, expected) in [(Cipher::aes128(&KEY_128), f_5_1), (Cipher::aes256(&KEY_256), f_5_5)]
     {
-        let mut sealed = [0; 64];
-        let nonce = Nonce(0xf0f1f2f3f4f5f6f7f8f9fafbfcfdfeff);
-        Pads::new(cipher, size(64)).apply(nonce, &PLAIN, &mut sealed).unwrap();
-        assert_eq!(sealed, expected);
+        // Lines start at multiples of four, so the standard's message ends one and starts the next.
+        let nonces = [0xfefc, 0xff00]
+            .map(|low| Nonce::from_bits(0xf0f1f2f3f4f5f6f7f8f9fafbfcfd << 16 | low));
+        let (mut pads, plain) =
+            (Pads::new(cipher, size(64)), [&[0; 48][..], &PLAIN, &[0; 16]].concat());
+        let (mut sealed, mut second) = ([0; 128], [0; 64]);
+        pads.apply_many(&nonces, &plain, &mut sealed).unwrap();
+        pads.apply(nonces[1], &plain[64..], &mut second).unwrap();
+        assert_eq!((&sealed[48..112], &second[..48]), (&expected[..], &expected[16..]));
     }
 }
 
@@ -86,7 +91,7 @@ fn cbc_matches_sp_800_38a_with_an_encrypted_iv() {
         let (mut vectors, mut nonce) =
             (Cipher::aes128(&[9; 16]), [hex!("000102030405060708090a0b0c0d0e0f")]);
         vectors.decrypt(&mut nonce).unwrap();
-        let nonce = Nonce(u128::from_be_bytes(nonce[0]));
+        let nonce = Nonce::from_bits(u128::from_be_bytes(nonce[0]));
 
         let (mut cbc, mut line) = (Cbc::new(cipher, vectors, size(64)), PLAIN);
         cbc.encrypt(nonce, &mut line).unwrap();

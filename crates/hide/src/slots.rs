@@ -65,7 +65,7 @@ impl Slots {
             pads: Pads::new(keys.cipher("pad")?, shape.line),
             nonces: vec![Nonce::default(); shape.chunk_lines],
             tagger,
-            gather: Gather::with_capacity(2, whole.item_len()),
+            gather: Gather::with_capacity(2, 2, whole.item_len()),
         })
     }
 

@@ -49,7 +49,7 @@ struct Chains<'a> {
 
 impl Kernel for Chains<'_> {
     #[inline(always)]
-    fn run(self, aes: &mut impl Encrypt) -> Result<(), CipherFailed> {
+    fn run(&mut self, aes: &mut impl Encrypt) -> Result<(), CipherFailed> {
         if let &[header] = self.headers {
             // A lone chain stays in a register.
             let mut tag = [Block::default()];

@@ -62,7 +62,7 @@ struct Chains<'a> {
 
 impl Kernel for Chains<'_> {
     #[inline(always)]
-    fn run(self, aes: &mut impl Encrypt) -> Result<(), CipherFailed> {
+    fn run(&mut self, aes: &mut impl Encrypt) -> Result<(), CipherFailed> {
         let last = self.len.saturating_sub(1) / BLOCK_LEN * BLOCK_LEN;
         self.tags.fill(Block::default());
         for start in (0..=last).step_by(BLOCK_LEN) {

@@ -1,10 +1,11 @@
 //! PMAC.
 
-use alloc::vec;
 use alloc::vec::Vec;
 use core::fmt;
 
-use memward_core::{Block, Cipher, CipherFailed, Encrypt, Kernel, Nonce, xor};
+use memward_core::{
+    AlignedBytes, BLOCK_LEN, Block, Cipher, CipherFailed, Encrypt, Kernel, Nonce, xor,
+};
 use zeroize::Zeroizing;
 
 use crate::field::{double, halve, secret};
@@ -21,7 +22,7 @@ pub struct Pmac {
     cipher: Cipher,
     /// The offset of each block of a body, then the mask of the header.
     masks: Zeroizing<Vec<Block>>,
-    work: Zeroizing<Vec<Block>>,
+    work: Zeroizing<AlignedBytes>,
 }
 
 impl Pmac {
@@ -43,8 +44,20 @@ impl Pmac {
             masks.push(offset.to_be_bytes());
         }
         masks.push(halve(*secret).to_be_bytes());
-        let work = vec![Block::default(); blocks * batch.min(GROUP / blocks).max(1)];
+        let work = AlignedBytes::new(body_len * batch.min(GROUP / blocks).max(1));
         Ok(Self { cipher, masks, work: Zeroizing::new(work) })
+    }
+
+    #[inline(never)]
+    fn sum(
+        &mut self,
+        headers: &[Nonce],
+        bodies: &[u8],
+        tags: &mut [Block],
+    ) -> Result<(), CipherFailed> {
+        let bodies = split(self.masks.len() - 1, headers, bodies, tags);
+        let work = self.work.as_chunks_mut().0;
+        self.cipher.run(Sums { masks: &self.masks, work, headers, bodies, tags })
     }
 }
 
@@ -56,19 +69,17 @@ impl LineMac for Pmac {
         bodies: &[u8],
         tags: &mut [Block],
     ) -> Result<(), CipherFailed> {
-        let bodies = split(self.masks.len() - 1, headers, bodies, tags);
-        tags.iter_mut().zip(headers).for_each(|(tag, header)| *tag = header.block());
         // A kernel of its own keeps the usual line in registers.
-        if let (Ok(body), Ok(masks), [tag]) =
-            (bodies.try_into(), self.masks[..].try_into(), &mut *tags)
+        if let (&[header], Some(body), Some(masks), [tag]) =
+            (headers, bodies.as_array(), self.masks.as_array(), &mut *tags)
         {
-            return self.cipher.run(SumOne { masks, body, tag });
+            return self.cipher.run(SumOne { masks, header: header.bits(), body, tag });
         }
-        self.cipher.run(Sums { masks: &self.masks, work: &mut self.work, bodies, tags })
+        self.sum(headers, bodies, tags)
     }
 
     fn heap_size(&self) -> usize {
-        self.cipher.heap_size() + size_of_val(&self.masks[..]) + size_of_val(&self.work[..])
+        self.cipher.heap_size() + size_of_val(&self.masks[..]) + self.work.heap_size()
     }
 }
 
@@ -81,77 +92,82 @@ impl fmt::Debug for Pmac {
 struct Sums<'a> {
     masks: &'a [Block],
     work: &'a mut [Block],
+    headers: &'a [Nonce],
     bodies: &'a [Block],
     tags: &'a mut [Block],
 }
 
 impl Kernel for Sums<'_> {
     #[inline(always)]
-    fn run(self, aes: &mut impl Encrypt) -> Result<(), CipherFailed> {
-        let Self { masks, work, bodies, tags } = self;
-        let (masks, last) = masks.split_at(masks.len() - 1);
+    fn run(&mut self, aes: &mut impl Encrypt) -> Result<(), CipherFailed> {
         // With the usual size as a constant, the loops unroll.
-        match masks.len() {
-            4 => sums::<64>(aes, &masks[..4], last[0], work, bodies, tags),
-            blocks if blocks % 4 == 0 => sums::<64>(aes, masks, last[0], work, bodies, tags),
-            _ => sums::<16>(aes, masks, last[0], work, bodies, tags),
+        match self.masks.len() - 1 {
+            4 => self.sum::<64>(4, aes),
+            blocks if blocks % 4 == 0 => self.sum::<64>(blocks, aes),
+            blocks => self.sum::<BLOCK_LEN>(blocks, aes),
         }
+    }
+}
+
+impl Sums<'_> {
+    /// Bodies of `blocks` blocks are masked and summed `WIDE` bytes at a time.
+    #[inline(always)]
+    fn sum<const WIDE: usize>(
+        &mut self,
+        blocks: usize,
+        aes: &mut impl Encrypt,
+    ) -> Result<(), CipherFailed> {
+        let Self { masks, work, headers, bodies, tags } = self;
+        let (last_mask, masks) =
+            (masks[blocks], masks[..blocks].as_flattened().as_chunks::<WIDE>().0);
+        let batch = work.len() / blocks;
+        let ends = tags.chunks_mut(batch).zip(headers.chunks(batch));
+        for (bodies, (tags, headers)) in bodies.chunks(work.len()).zip(ends) {
+            let work = &mut work[..bodies.len()];
+            let masked = work.as_flattened_mut().as_chunks_mut().0.chunks_exact_mut(masks.len());
+            let bodies = bodies.as_flattened().as_chunks().0.chunks_exact(masks.len());
+            for (masked, body) in masked.zip(bodies) {
+                for i in 0..masks.len() {
+                    masked[i] = xor(body[i], masks[i]);
+                }
+            }
+            aes.encrypt(work)?;
+            let encrypted = work.as_flattened().as_chunks().0.chunks_exact(masks.len());
+            for ((tag, header), body) in tags.iter_mut().zip(headers).zip(encrypted) {
+                *tag = add(xor(header.block(), last_mask), add([0; WIDE], body).as_chunks().0);
+            }
+        }
+        aes.encrypt(tags)
     }
 }
 
 struct SumOne<'a> {
     masks: &'a [Block; 5],
-    body: &'a [Block; 4],
+    /// A number, since a block that was just stored in halves is slow to load.
+    header: u128,
+    body: &'a [u8; 64],
     tag: &'a mut Block,
 }
 
 impl Kernel for SumOne<'_> {
     #[inline(always)]
-    fn run(self, aes: &mut impl Encrypt) -> Result<(), CipherFailed> {
-        let (mut work, mut tag) = ([Block::default(); 4], [*self.tag]);
-        sums::<16>(aes, &self.masks[..4], self.masks[4], &mut work, self.body, &mut tag)?;
+    fn run(&mut self, aes: &mut impl Encrypt) -> Result<(), CipherFailed> {
+        let mut work = [Block::default(); 4];
+        for (i, block) in self.body.as_chunks().0.iter().enumerate() {
+            work[i] = xor(*block, self.masks[i]);
+        }
+        aes.encrypt(&mut work)?;
+        let mut tag = [add(xor(self.header.to_be_bytes(), self.masks[4]), &work)];
+        aes.encrypt(&mut tag)?;
         *self.tag = tag[0];
         Ok(())
     }
 }
 
-/// Turns the headers in `tags` into tags. Bodies are masked and summed `WIDE` bytes at a time.
 #[inline(always)]
-fn sums<const WIDE: usize>(
-    aes: &mut impl Encrypt,
-    masks: &[Block],
-    last_mask: Block,
-    work: &mut [Block],
-    bodies: &[Block],
-    tags: &mut [Block],
-) -> Result<(), CipherFailed> {
-    let masks = masks.as_flattened().as_chunks::<WIDE>().0;
-    let mut unfinished = tags.iter_mut();
-    for bodies in bodies.chunks(work.len()) {
-        let work = &mut work[..bodies.len()];
-        let masked =
-            work.as_flattened_mut().as_chunks_mut::<WIDE>().0.chunks_exact_mut(masks.len());
-        for (masked, body) in
-            masked.zip(bodies.as_flattened().as_chunks().0.chunks_exact(masks.len()))
-        {
-            for i in 0..masks.len() {
-                masked[i] = xor(body[i], masks[i]);
-            }
-        }
-        aes.encrypt(work)?;
-        for body in work.as_flattened().as_chunks::<WIDE>().0.chunks_exact(masks.len()) {
-            let mut sum = [0; WIDE];
-            for part in body {
-                sum = xor(sum, *part);
-            }
-            let mut total = last_mask;
-            for block in sum.as_chunks().0 {
-                total = xor(total, *block);
-            }
-            if let Some(tag) = unfinished.next() {
-                *tag = xor(*tag, total);
-            }
-        }
+fn add<const LEN: usize>(mut sum: [u8; LEN], terms: &[[u8; LEN]]) -> [u8; LEN] {
+    for term in terms {
+        sum = xor(sum, *term);
     }
-    aes.encrypt(tags)
+    sum
 }

@@ -3,6 +3,9 @@
 use memward_core::{BLOCK_LEN, Block, ConfigError};
 use subtle::ConstantTimeEq;
 
+/// The length that is handled as one word.
+const USUAL: usize = 8;
+
 /// How many leading bytes of a tag are stored: from 7 to 16.
 ///
 /// A tag of 7 or 8 bytes is enough only where the first failure is final and a collision is of no
@@ -38,35 +41,45 @@ impl TagLen {
     }
 
     /// Puts the part to store of each of `tags`, end to end, in `stored`.
-    #[inline]
+    #[inline(always)]
     pub fn pack(self, tags: &[Block], stored: &mut [u8]) {
-        let mut pack = |len: usize| {
-            for (stored, tag) in stored.chunks_exact_mut(len).zip(tags) {
-                stored.copy_from_slice(&tag[..len]);
-            }
-        };
-        // A constant length needs no call to copy.
-        if self.0 == 8 { pack(8) } else { pack(self.0) }
+        if self.0 == USUAL {
+            let places = stored.as_chunks_mut::<USUAL>().0.iter_mut();
+            places.zip(tags).for_each(|(stored, tag)| *stored = head(tag));
+        } else {
+            let places = stored.chunks_exact_mut(self.0);
+            places.zip(tags).for_each(|(stored, tag)| stored.copy_from_slice(&tag[..self.0]));
+        }
     }
 
     /// Whether `stored` is the stored part of `tag`, in constant time.
-    #[inline]
+    #[inline(always)]
     #[must_use]
     pub fn matches(self, tag: &Block, stored: &[u8]) -> bool {
-        stored.len() == self.0 && difference(tag, stored).ct_eq(&0).into()
+        self.all_match(core::slice::from_ref(tag), stored)
     }
 
     /// Whether `stored` holds the stored part of each of `tags`, end to end, in constant time.
-    #[inline]
+    #[inline(always)]
     #[must_use]
     pub fn all_match(self, tags: &[Block], stored: &[u8]) -> bool {
-        let differences = |len: usize| {
-            let pairs = tags.iter().zip(stored.chunks_exact(len));
+        if stored.len() != tags.len() * self.0 {
+            return false;
+        }
+        let any = if self.0 == USUAL {
+            let (pairs, word) = (tags.iter().zip(stored.as_chunks().0), u64::from_ne_bytes);
+            pairs.fold(0, |any, (tag, &stored)| any | (word(head(tag)) ^ word(stored)))
+        } else {
+            let pairs = tags.iter().zip(stored.chunks_exact(self.0));
             pairs.fold(0, |any, (tag, stored)| any | difference(tag, stored))
         };
-        let any = if self.0 == 8 { differences(8) } else { differences(self.0) };
-        stored.len() == tags.len() * self.0 && any.ct_eq(&0).into()
+        any.ct_eq(&0).into()
     }
+}
+
+#[inline(always)]
+fn head(tag: &Block) -> [u8; USUAL] {
+    tag.as_chunks().0[0]
 }
 
 /// Zero if and only if `tag` starts with `stored`, which has from 4 to 16 bytes. Two words that

@@ -26,8 +26,9 @@ fn bytes(len: usize) -> Vec<u8> {
 fn compare<M: LineMac>(new: impl Fn(usize) -> M, reference: impl Fn(Block, &[u8]) -> Block) {
     for len in [16, 48, 64, 80, 4096, 4112] {
         for count in [0, 1, 2, 7, 8, 31, 65] {
-            let headers: Vec<_> =
-                (0..count).map(|i| Nonce((i as u128 + 1) * 0x1234_5678_9abc_def1_2345)).collect();
+            let headers: Vec<_> = (0..count)
+                .map(|i| Nonce::from_bits((i as u128 + 1) * 0x1234_5678_9abc_def1_2345))
+                .collect();
             let (bodies, mut tags) = (bytes(len * count), vec![Block::default(); count]);
             new(len).tags(&headers, &bodies, &mut tags).unwrap();
             let expected = headers
@@ -76,7 +77,8 @@ fn batched_cmac_matches_the_cmac_crate() {
 fn cbc_mac_is_the_last_block_of_sp_800_38a_cbc() {
     let iv = 0x000102030405060708090a0b0c0d0e0f;
     let (first, rest) = MESSAGE.split_first_chunk().unwrap();
-    let tag = CbcMac::new(cipher(), 48).tag(Nonce(u128::from_be_bytes(*first) ^ iv), rest);
+    let tag =
+        CbcMac::new(cipher(), 48).tag(Nonce::from_bits(u128::from_be_bytes(*first) ^ iv), rest);
     assert_eq!(tag.unwrap(), hex!("3ff1caa1681fac09120eca307586e1a7"));
 }
 
@@ -118,5 +120,5 @@ fn batched_pmac_matches_the_pmac_crate() {
 #[test]
 #[should_panic = "one body and tag for each header"]
 fn cbc_mac_takes_no_second_length() {
-    let _ = CbcMac::new(cipher(), 32).tag(Nonce(0), &[0; 48]);
+    let _ = CbcMac::new(cipher(), 32).tag(Nonce::from_bits(0), &[0; 48]);
 }

@@ -190,7 +190,7 @@ impl fmt::Debug for NodeHash {
 /// What follows a message, to say where in its tree it lies.
 #[inline]
 pub(crate) fn position(level: usize, index: u64) -> Nonce {
-    Nonce((level as u128) << 64 | u128::from(index))
+    Nonce::from_bits((level as u128) << 64 | u128::from(index))
 }
 
 #[cfg(test)]

@@ -18,6 +18,8 @@ pub(crate) struct Node {
 pub(crate) struct Level {
     pub(crate) region: Region,
     pub(crate) arity: u64,
+    /// Saves a division where the arity is a power of two.
+    log2: Option<u8>,
     /// The number of items, or of nodes in the level below.
     pub(crate) children: u64,
     /// The number of its first node. Nodes are numbered from level 0 up.
@@ -53,7 +55,8 @@ impl Shape {
             let (arity, kind) = describe(levels.len());
             let count = children.div_ceil(arity as u64);
             let region = layout.add(kind, count, stored_len)?;
-            levels.push(Level { region, arity: arity as u64, children, first });
+            let log2 = arity.is_power_of_two().then_some(arity.ilog2() as u8);
+            levels.push(Level { region, arity: arity as u64, log2, children, first });
             (children, first) = (count, first + count);
         }
         levels.shrink_to_fit();
@@ -72,8 +75,9 @@ impl Shape {
     /// The node of `level` above its `child`, and the child's place in it.
     #[inline]
     pub(crate) fn above(&self, level: usize, child: u64) -> (Node, usize) {
-        let arity = self.levels[level].arity;
-        (Node { level, index: child / arity }, (child % arity) as usize)
+        let Level { arity, log2, .. } = self.levels[level];
+        let index = log2.map_or_else(|| child / arity, |log2| child >> log2);
+        (Node { level, index }, (child - index * arity) as usize)
     }
 
     /// The parent of `node` and the node's place in it, unless it is at the top.

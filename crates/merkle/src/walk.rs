@@ -87,15 +87,18 @@ pub(crate) struct Tree<F> {
     /// The uncached part of a path, from the bottom up, with each node's place in its parent.
     path: Vec<(Node, usize, Piece)>,
     /// A node that was read alone.
-    stored: Vec<u8>,
+    pub(crate) stored: Vec<u8>,
 }
 
 impl<F: Format> Tree<F> {
     /// `spare` is the most bytes that [`load_with`](Self::load_with) will be asked to bring along.
     pub(crate) fn new(shape: Shape, format: F, node_len: usize, spare: usize) -> Self {
         let depth = shape.levels.len();
-        let gather =
-            Gather::with_capacity(depth + 2, depth * shape.levels[0].region.item_len() + spare);
+        let gather = Gather::with_capacity(
+            depth + 2,
+            depth + 2,
+            depth * shape.levels[0].region.item_len() + spare,
+        );
         let stored = alloc::vec![0; shape.levels[0].region.item_len()];
         Self { shape, format, gather, node_len, stored, path: Vec::with_capacity(depth) }
     }
@@ -218,19 +221,30 @@ impl<F: Format> Tree<F> {
         node: Node,
         at: T,
     ) -> Result<Loaded<T>, Fault> {
-        let Some((entry, parent)) = self.trusted_entry(cache, node, at) else {
+        let Some(ready) = self.read_alone(bus, cache, node, at)? else {
             return Ok(self.fetch(bus, cache, node, at, |_| ())?.0);
         };
+        let (key, bytes) = (self.shape.key(node), &self.stored[..self.node_len]);
+        let slot = match node.level == 0 && bus.is_local() && !cache.admits(key) {
+            true => cache.pass(key, bytes),
+            false => cache.install(key, bytes, LineState::default(), ready),
+        };
+        Ok(Loaded { slot, ready, was_cached: false })
+    }
+
+    /// Reads `node` into `self.stored` and verifies it, unless its parent is uncached.
+    #[inline(always)]
+    pub(crate) fn read_alone<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        cache: &mut Cache,
+        node: Node,
+        at: T,
+    ) -> Result<Option<Ready<T>>, Fault> {
+        let Some((entry, parent)) = self.trusted_entry(cache, node, at) else { return Ok(None) };
         let arrival = bus.read(self.shape.region(node), node.index, &mut self.stored, at)?;
         self.format.verify(&self.shape, node, entry, &mut self.stored)?;
-        let ready = self.format.ready(bus, arrival, parent);
-        let slot = cache.install(
-            self.shape.key(node),
-            &self.stored[..self.node_len],
-            LineState::default(),
-            ready,
-        );
-        Ok(Loaded { slot, ready, was_cached: false })
+        Ok(Some(self.format.ready(bus, arrival, parent)))
     }
 
     /// The entry for `node`, if that is a root or in a cached parent, and when it is ready.

@@ -33,7 +33,7 @@ struct Step {
 impl WholePath {
     pub(crate) fn new(depth: usize, node_len: usize, digest_len: usize) -> Self {
         Self {
-            gather: Gather::with_capacity(depth, depth * node_len),
+            gather: Gather::with_capacity(depth, depth, depth * node_len),
             steps: Vec::with_capacity(depth),
             positions: Vec::with_capacity(depth),
             digests: vec![Block::default(); depth * digest_len / size_of::<Block>()],

@@ -116,10 +116,13 @@ impl Slot {
 pub struct Directory {
     geometry: Geometry,
     keys: Box<[u64]>,
-    /// A byte of each key's hash, so that eight ways are searched at once and most misses never
+    /// A byte of each key, so that eight ways are searched at once and most misses never
     /// look at a key. Each set has `words` words of its own.
     prints: Box<[[u8; 8]]>,
     words: usize,
+    /// The bits of a key that choose its set, and how many they are.
+    set_mask: usize,
+    set_bits: u32,
     /// When each slot was last used or filled, zero if it is vacant, above its way.
     ages: Box<[u64]>,
     clock: u64,
@@ -134,6 +137,8 @@ impl Directory {
             keys: vec![VACANT; entries].into(),
             prints: vec![[0; 8]; geometry.sets * words].into(),
             words,
+            set_mask: geometry.sets - 1,
+            set_bits: geometry.sets.ilog2(),
             ages: (0..entries).map(|slot| (slot % geometry.ways) as u64).collect(),
             clock: 0,
         }
@@ -163,15 +168,18 @@ impl Directory {
         let Some(prints) = self.prints.get(set..set + count).filter(|_| self.words == 1) else {
             return (0..count).find(is_present).unwrap_or(count);
         };
-        let print = self.print(first);
-        (0..count).filter(|&i| candidates(prints[i], print) != 0).find(is_present).unwrap_or(count)
+        // Most groups of sets have no such print, which takes few instructions to see.
+        let (groups, print) = (prints.as_flattened().as_chunks::<32>().0, self.print(first));
+        let lacks = |group: &[u8; 32]| !group.iter().fold(false, |any, &one| any | (one == print));
+        let mut unsure = (0..count).step_by(4).filter(|i| !groups.get(i / 4).is_some_and(lacks));
+        unsure.find_map(|i| (i..count.min(i + 4)).find(is_present)).unwrap_or(count)
     }
 
     /// Notes a use of `slot`.
     #[inline]
     pub fn touch(&mut self, slot: Slot) {
         if self.geometry.policy == Policy::Lru {
-            self.renew(slot);
+            self.ages[slot.0] = self.tick() + self.ages[slot.0] % TICK;
         }
     }
 
@@ -179,27 +187,32 @@ impl Directory {
     /// among those that are `eligible`.
     #[inline(always)]
     pub fn victim(&self, key: u64, eligible: impl Fn(Slot) -> bool) -> Option<Slot> {
+        self.oldest(key).filter(|&slot| eligible(slot)).or_else(|| {
+            let eligible = self.set(key).filter(|&slot| eligible(slot));
+            eligible.min_by_key(|slot| self.ages[slot.0])
+        })
+    }
+
+    /// The [`victim`](Self::victim) if all are eligible.
+    #[inline(always)]
+    pub(super) fn oldest(&self, key: u64) -> Option<Slot> {
         let set = self.range(key);
-        let (first, ages) = (set.start, &self.ages[set]);
-        let slot = |age: u64| Slot(first + (age % TICK) as usize);
-        let oldest = match *ages {
+        let first = set.start;
+        let age = match self.ages[set] {
             [a, b, c, d, e, f, g, h] => a.min(b).min(c.min(d)).min(e.min(f).min(g.min(h))),
-            _ => ages.iter().copied().min()?,
+            ref ages => ages.iter().copied().min()?,
         };
-        if eligible(slot(oldest)) {
-            return Some(slot(oldest));
-        }
-        ages.iter().copied().filter(|&age| eligible(slot(age))).min().map(slot)
+        Some(Slot(first + (age % TICK) as usize))
     }
 
     /// Puts `key` in `slot`, which [`victim`](Self::victim) chose for it.
-    #[inline]
+    #[inline(always)]
     pub fn fill(&mut self, slot: Slot, key: u64) {
         let set = self.set_of(key);
         let way = slot.0 - set * self.geometry.ways;
-        self.prints.as_flattened_mut()[set * self.words * 8 + way] = self.print(key);
+        self.prints[set * self.words + way / 8][way % 8] = self.print(key);
         self.keys[slot.0] = key;
-        self.renew(slot);
+        self.ages[slot.0] = self.tick() + way as u64;
     }
 
     /// Empties `slot`.
@@ -255,13 +268,12 @@ impl Directory {
     /// Neighbouring keys have the same print, and differ in their sets.
     #[inline]
     fn print(&self, key: u64) -> u8 {
-        ((key >> self.geometry.sets.trailing_zeros()).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56)
-            as u8
+        (key >> self.set_bits) as u8
     }
 
     #[inline]
     fn set_of(&self, key: u64) -> usize {
-        key as usize & (self.geometry.sets - 1)
+        key as usize & self.set_mask
     }
 
     #[inline]
@@ -271,10 +283,10 @@ impl Directory {
     }
 
     #[inline]
-    fn renew(&mut self, slot: Slot) {
+    fn tick(&mut self) -> u64 {
         // Wrapping, after 2^50 uses, only makes a few poor choices of victim.
         self.clock = self.clock.wrapping_add(TICK);
-        self.ages[slot.0] = self.clock + self.ages[slot.0] % TICK;
+        self.clock
     }
 }
 

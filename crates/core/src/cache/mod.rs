@@ -1,5 +1,6 @@
 //! Trusted storage for lines and nodes.
 
+mod admission;
 mod directory;
 mod queue;
 
@@ -10,7 +11,8 @@ use core::ops::Range;
 
 use zeroize::Zeroizing;
 
-use crate::{AlignedBytes, Cycle, Ready, Time};
+use crate::{AlignedBytes, Cycle, Ready, Time, copy};
+use admission::Admission;
 pub use directory::{Directory, Geometry, Policy, Slot};
 use queue::Queue;
 
@@ -37,6 +39,7 @@ pub struct Cache {
     states: Vec<LineState>,
     /// Empty until a meter is in use.
     ready: Vec<Ready<Cycle>>,
+    admission: Admission,
 }
 
 /// What a cache knows of an entry besides its bytes.
@@ -57,7 +60,7 @@ impl LineState {
     /// Whether the entry must go through the queue when it leaves.
     #[inline]
     pub fn needs_eviction(self) -> bool {
-        self.dirty || self.locked || self.watched
+        self.dirty | self.locked | self.watched
     }
 }
 
@@ -73,7 +76,22 @@ impl Cache {
             bytes: Zeroizing::new(AlignedBytes::new(slots * entry_len)),
             states: vec![LineState::default(); slots],
             ready: Vec::new(),
+            admission: Admission::default(),
         }
+    }
+
+    /// The same cache, which [`admits`](Self::admits) only some keys.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn selective(self) -> Self {
+        Self { admission: Admission::new(self.directory.geometry().entries()), ..self }
+    }
+
+    /// Notes that `key` has missed, and says whether it is worth installing.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn admits(&mut self, key: u64) -> bool {
+        self.admission.admits(key)
     }
 
     /// The tags of the cache proper, without the queue.
@@ -107,7 +125,7 @@ impl Cache {
     }
 
     /// Adds an entry for `key`, which must be absent.
-    #[inline]
+    #[inline(always)]
     pub fn install<T: Time>(
         &mut self,
         key: u64,
@@ -116,20 +134,25 @@ impl Cache {
         ready: Ready<T>,
     ) -> Slot {
         debug_assert!(self.find(key).is_none());
-        let unlocked = self.directory.victim(key, |slot| !self.states[slot.0].locked);
-        let slot = match unlocked.or_else(|| self.directory.victim(key, |_| true)) {
-            Some(slot) => {
-                if self.states[slot.0].needs_eviction() {
-                    self.retire(slot);
-                }
+        let slot = match self.directory.oldest(key) {
+            Some(slot) if !self.states[slot.0].needs_eviction() => {
                 self.directory.fill(slot, key);
                 slot
             }
-            None => self.enqueue(key),
+            oldest => self.displace(oldest, key),
         };
-        self.bytes_mut(slot)[..bytes.len()].copy_from_slice(bytes);
+        copy(&mut self.bytes_mut(slot)[..bytes.len()], bytes);
         self.states[slot.0] = state;
         self.set_ready(slot, ready);
+        slot
+    }
+
+    /// Adds a clean entry for `key`, which must be absent, to the queue.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn pass(&mut self, key: u64, bytes: &[u8]) -> Slot {
+        let slot = self.enqueue(key);
+        copy(self.bytes_mut(slot), bytes);
         slot
     }
 
@@ -150,16 +173,10 @@ impl Cache {
         }
         let Some(key) = self.directory.key(slot) else { return };
         self.directory.vacate(slot);
-        let state = core::mem::take(&mut self.states[slot.0]);
-        if state.needs_eviction() {
-            let queued = self.enqueue(key);
-            let (from, to) = (self.range(slot), self.range(queued));
-            self.bytes.copy_within(from, to.start);
-            self.states[queued.0] = state;
-            if let Some(&ready) = self.ready.get(slot.0) {
-                self.set_ready(queued, ready);
-            }
+        if self.states[slot.0].needs_eviction() {
+            self.move_to_queue(key, slot);
         }
+        self.states[slot.0] = LineState::default();
     }
 
     /// The number of entries in the queue.
@@ -193,19 +210,19 @@ impl Cache {
     /// Forgets every entry of the cache proper, whatever its state.
     pub fn clear(&mut self) {
         self.directory.slots().for_each(|slot| self.release(slot));
+        self.admission.restart();
     }
 
     /// The bytes in `slot`.
     #[inline]
     pub fn bytes(&self, slot: Slot) -> &[u8] {
-        &self.bytes[self.range(slot)]
+        self.bytes.part(slot.0 * self.entry_len, self.entry_len)
     }
 
     /// The bytes in `slot`, to change. Marking it dirty is up to the caller.
     #[inline]
     pub fn bytes_mut(&mut self, slot: Slot) -> &mut [u8] {
-        let range = self.range(slot);
-        &mut self.bytes[range]
+        self.bytes.part_mut(slot.0 * self.entry_len, self.entry_len)
     }
 
     /// The state of `slot`.
@@ -229,7 +246,8 @@ impl Cache {
 
     /// The bytes of trusted heap that it holds.
     pub fn heap_size(&self) -> usize {
-        let tables = self.queue.heap_size() + size_of_val(&*self.states);
+        let tables =
+            self.queue.heap_size() + self.admission.heap_size() + size_of_val(&*self.states);
         self.directory.heap_size() + self.bytes.heap_size() + tables
     }
 
@@ -237,6 +255,34 @@ impl Cache {
     fn range(&self, slot: Slot) -> Range<usize> {
         let start = slot.0 * self.entry_len;
         start..start + self.entry_len
+    }
+
+    /// Finds `key` a slot when the `oldest` of its set cannot just be dropped.
+    #[inline(never)]
+    fn displace(&mut self, oldest: Option<Slot>, key: u64) -> Slot {
+        let Some(mut slot) = oldest else { return self.enqueue(key) };
+        if self.states[slot.0].locked {
+            slot = self.directory.victim(key, |slot| !self.states[slot.0].locked).unwrap_or(slot);
+        }
+        if let Some(victim) = self.directory.key(slot)
+            && self.states[slot.0].needs_eviction()
+        {
+            self.move_to_queue(victim, slot);
+        }
+        self.directory.fill(slot, key);
+        slot
+    }
+
+    #[inline(always)]
+    fn move_to_queue(&mut self, key: u64, slot: Slot) {
+        let queued = self.enqueue(key);
+        let (from, to) = (self.range(slot), self.range(queued));
+        let (proper, queue) = self.bytes.split_at_mut(to.start);
+        copy(&mut queue[..self.entry_len], &proper[from]);
+        self.states[queued.0] = self.states[slot.0];
+        if let Some(&ready) = self.ready.get(slot.0) {
+            self.set_ready(queued, ready);
+        }
     }
 
     #[inline]

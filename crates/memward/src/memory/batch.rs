@@ -1,6 +1,6 @@
 //! Long and scattered accesses, which go around the cache with their cryptography batched.
 
-use memward_core::{Bus, Fault, Run, Time};
+use memward_core::{Bus, Fault, Line, Ready, Run, Time, copy};
 
 use super::Engine;
 
@@ -19,9 +19,55 @@ pub(super) struct Wanted {
 }
 
 impl<T: Time> Engine<T> {
-    /// Reads a run from the start of a long access, and returns its length in bytes, or zero.
+    /// Reads any bytes: long runs around the cache, and the rest a line at a time.
     #[inline(never)]
-    pub(super) fn read_around(
+    pub(super) fn read_lines(
+        &mut self,
+        bus: &mut Bus<T>,
+        mut offset: u64,
+        mut into: &mut [u8],
+        at: T,
+    ) -> Result<Ready<T>, Fault> {
+        let mut ready = Ready::at(at);
+        while !into.is_empty() {
+            let mut done =
+                if into.len() < self.long { 0 } else { self.read_around(bus, offset, into, at)? };
+            if done == 0 {
+                done = into.len().min(self.line.bytes() - self.line.locate(offset).1);
+                ready = ready.and(self.read_line(bus, offset, &mut into[..done], at)?);
+            }
+            (offset, into) = (offset + done as u64, &mut into[done..]);
+        }
+        Ok(ready)
+    }
+
+    /// Writes any bytes in the same way.
+    #[inline(never)]
+    pub(super) fn write_lines(
+        &mut self,
+        bus: &mut Bus<T>,
+        mut offset: u64,
+        mut bytes: &[u8],
+        at: T,
+    ) -> Result<Ready<T>, Fault> {
+        let mut ready = Ready::at(at);
+        while !bytes.is_empty() {
+            let mut done = if bytes.len() < self.long {
+                0
+            } else {
+                self.write_around(bus, offset, bytes, at)?
+            };
+            if done == 0 {
+                done = bytes.len().min(self.line.bytes() - self.line.locate(offset).1);
+                ready = ready.and(self.write_line(bus, offset, &bytes[..done], at)?);
+            }
+            (offset, bytes) = (offset + done as u64, &bytes[done..]);
+        }
+        Ok(ready)
+    }
+
+    /// Reads a run from the start of a long access, and returns its length in bytes, or zero.
+    fn read_around(
         &mut self,
         bus: &mut Bus<T>,
         offset: u64,
@@ -40,8 +86,7 @@ impl<T: Time> Engine<T> {
     }
 
     /// Writes a run from the start of a long access, and returns its length in bytes, or zero.
-    #[inline(never)]
-    pub(super) fn write_around(
+    fn write_around(
         &mut self,
         bus: &mut Bus<T>,
         offset: u64,
@@ -70,24 +115,24 @@ impl<T: Time> Engine<T> {
         self.scattered.clear();
         self.wanted.clear();
         for request in 0..requests.len() {
-            let mut to = 0;
-            while to < requests[request].1.len() {
-                let (offset, into) = &mut requests[request];
-                let (line, start) = self.line.locate(*offset + to as u64);
-                let len = (into.len() - to).min(self.line.bytes() - start);
-                let found = self.cache.lookup(line.0);
-                self.hits.note(found.is_some());
-                if let Some(slot) = found {
-                    into[to..][..len].copy_from_slice(&self.cache.bytes(slot)[start..][..len]);
+            let (offset, total) = (requests[request].0, requests[request].1.len());
+            let ((mut line, mut start), mut to) = (self.line.locate(offset), 0);
+            while to < total {
+                let len = (total - to).min(self.line.bytes() - start);
+                if let Some(slot) = self.lookup(line) {
+                    copy(
+                        &mut requests[request].1[to..][..len],
+                        &self.cache.bytes(slot)[start..][..len],
+                    );
                 } else {
                     let from = self.scattered.len() * self.line.bytes() + start;
                     self.wanted.push(Wanted { request, to, from, len });
                     self.scattered.push(line);
+                    if self.scattered.len() == self.batch {
+                        self.read_wanted(bus, requests, at)?;
+                    }
                 }
-                if self.scattered.len() == self.batch {
-                    self.read_wanted(bus, requests, at)?;
-                }
-                to += len;
+                (line, start, to) = (Line(line.0 + 1), 0, to + len);
             }
         }
         self.read_wanted(bus, requests, at)
@@ -104,7 +149,7 @@ impl<T: Time> Engine<T> {
             scheme.read_scattered(bus, &self.scattered, batch, at)?;
         }
         for Wanted { request, to, from, len } in self.wanted.drain(..) {
-            requests[request].1[to..][..len].copy_from_slice(&batch[from..][..len]);
+            copy(&mut requests[request].1[to..][..len], &batch[from..][..len]);
         }
         self.scattered.clear();
         Ok(())

@@ -4,7 +4,7 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use memward_core::{
-    AlignedBytes, Bus, Cache, Fault, Hits, Line, LineSize, LineState, Ready, Run, Slot, Time,
+    AlignedBytes, Bus, Cache, Fault, Hits, Line, LineSize, LineState, Ready, Run, Slot, Time, copy,
 };
 use zeroize::Zeroizing;
 
@@ -26,7 +26,7 @@ pub(crate) struct Engine<T: Time> {
     /// The most lines in a batch; zero if they go one by one.
     pub(super) batch: usize,
     /// The fewest bytes of an access that go around the cache.
-    long: usize,
+    pub(super) long: usize,
     patience: usize,
     pub(super) scattered: Vec<Line>,
     pub(super) wanted: Vec<Wanted>,
@@ -63,56 +63,70 @@ impl<T: Time> Engine<T> {
     pub(super) fn read(
         &mut self,
         bus: &mut Bus<T>,
-        mut offset: u64,
-        mut into: &mut [u8],
+        offset: u64,
+        into: &mut [u8],
         at: T,
     ) -> Result<Ready<T>, Fault> {
-        let mut ready = Ready::at(at);
-        while !into.is_empty() {
-            let mut done =
-                if into.len() < self.long { 0 } else { self.read_around(bus, offset, into, at)? };
-            if done == 0 {
-                let (line, start) = self.line.locate(offset);
-                done = into.len().min(self.line.bytes() - start);
-                let slot = self.bring_in(bus, line, false, at)?;
-                into[..done].copy_from_slice(&self.cache.bytes(slot)[start..][..done]);
-                ready = ready.and(self.cache.ready(slot, at));
-                self.drain(bus, at)?;
-            }
-            (offset, into) = (offset + done as u64, &mut into[done..]);
+        match self.is_short(offset, into.len()) {
+            true => self.read_line(bus, offset, into, at),
+            false => self.read_lines(bus, offset, into, at),
         }
-        Ok(ready)
     }
 
     #[inline]
     pub(super) fn write(
         &mut self,
         bus: &mut Bus<T>,
-        mut offset: u64,
-        mut bytes: &[u8],
+        offset: u64,
+        bytes: &[u8],
         at: T,
     ) -> Result<Ready<T>, Fault> {
-        let mut ready = Ready::at(at);
-        while !bytes.is_empty() {
-            let mut done = if bytes.len() < self.long {
-                0
-            } else {
-                self.write_around(bus, offset, bytes, at)?
-            };
-            if done == 0 {
-                let (line, start) = self.line.locate(offset);
-                done = bytes.len().min(self.line.bytes() - start);
-                let slot = self.bring_in(bus, line, done == self.line.bytes(), at)?;
-                self.cache.bytes_mut(slot)[start..][..done].copy_from_slice(&bytes[..done]);
-                if !core::mem::replace(&mut self.cache.state_mut(slot).dirty, true) {
-                    self.scheme.dirtied(&mut self.cache, slot);
-                }
-                ready = ready.and(self.cache.ready(slot, at));
-                if self.cache.victims() > self.patience(bus) {
-                    self.drain(bus, at)?;
-                }
-            }
-            (offset, bytes) = (offset + done as u64, &bytes[done..]);
+        match self.is_short(offset, bytes.len()) {
+            true => self.write_line(bus, offset, bytes, at),
+            false => self.write_lines(bus, offset, bytes, at),
+        }
+    }
+
+    /// Reads bytes of one line through the cache.
+    #[inline(always)]
+    pub(super) fn read_line(
+        &mut self,
+        bus: &mut Bus<T>,
+        offset: u64,
+        into: &mut [u8],
+        at: T,
+    ) -> Result<Ready<T>, Fault> {
+        let (line, start) = self.line.locate(offset);
+        let slot = match self.lookup(line) {
+            Some(slot) => slot,
+            None => self.fill(bus, line, false, at)?,
+        };
+        copy(into, &self.cache.bytes(slot)[start..][..into.len()]);
+        let ready = self.cache.ready(slot, at);
+        self.drain(bus, at).map(|()| ready)
+    }
+
+    /// Writes bytes of one line into the cache.
+    #[inline(always)]
+    pub(super) fn write_line(
+        &mut self,
+        bus: &mut Bus<T>,
+        offset: u64,
+        bytes: &[u8],
+        at: T,
+    ) -> Result<Ready<T>, Fault> {
+        let (line, start) = self.line.locate(offset);
+        let slot = match self.lookup(line) {
+            Some(slot) => slot,
+            None => self.fill(bus, line, bytes.len() == self.line.bytes(), at)?,
+        };
+        copy(&mut self.cache.bytes_mut(slot)[start..][..bytes.len()], bytes);
+        if !core::mem::replace(&mut self.cache.state_mut(slot).dirty, true) {
+            self.scheme.dirtied(&mut self.cache, slot);
+        }
+        let ready = self.cache.ready(slot, at);
+        if self.cache.victims() > self.patience(bus) {
+            self.drain_all(bus, at)?;
         }
         Ok(ready)
     }
@@ -175,6 +189,12 @@ impl<T: Time> Engine<T> {
         Ok(())
     }
 
+    /// Whether an access is to one line, and through the cache.
+    #[inline]
+    fn is_short(&self, offset: u64, len: usize) -> bool {
+        len != 0 && len < self.long && self.line.locate(offset).1 + len <= self.line.bytes()
+    }
+
     /// How many victims a write may leave in the queue. In RAM, storing several together lets the
     /// host's cache misses overlap.
     #[inline]
@@ -183,21 +203,13 @@ impl<T: Time> Engine<T> {
     }
 
     #[inline(always)]
-    fn bring_in(
-        &mut self,
-        bus: &mut Bus<T>,
-        line: Line,
-        overwrite: bool,
-        at: T,
-    ) -> Result<Slot, Fault> {
+    pub(super) fn lookup(&mut self, line: Line) -> Option<Slot> {
         let found = self.cache.lookup(line.0);
         self.hits.note(found.is_some());
-        match found {
-            Some(slot) => Ok(slot),
-            None => self.fill(bus, line, overwrite, at),
-        }
+        found
     }
 
+    #[inline(always)]
     fn fill(
         &mut self,
         bus: &mut Bus<T>,
@@ -209,12 +221,22 @@ impl<T: Time> Engine<T> {
         if self.cache.victims() > self.patience(bus) {
             self.drain(bus, at)?;
         }
+        if !overwrite
+            && bus.is_local()
+            && let Some(scheme) = self.scheme.batched()
+        {
+            // The slot is found while the line is on its way to the host's cache.
+            scheme.prefetch(bus, Run::single(line));
+            let slot = self.cache.install(line.0, &[], LineState::default(), Ready::at(at));
+            let read = scheme.read_line(bus, line, self.cache.bytes_mut(slot), at);
+            return read.map(|()| slot).inspect_err(|_| self.cache.release(slot));
+        }
         let buffer = &mut self.buffer[..self.line.bytes()];
-        let Fetched { ready, state } = match overwrite {
-            true => self.scheme.claim(bus, &mut self.cache, line, buffer, at)?,
-            false => self.scheme.fetch(bus, &mut self.cache, line, buffer, at)?,
+        let (Fetched { ready, state }, bytes) = match overwrite {
+            true => (self.scheme.claim(bus, &mut self.cache, line, buffer, at)?, &[][..]),
+            false => (self.scheme.fetch(bus, &mut self.cache, line, buffer, at)?, &*buffer),
         };
-        Ok(self.cache.install(line.0, buffer, state, ready))
+        Ok(self.cache.install(line.0, bytes, state, ready))
     }
 
     /// Evicts the lines that are `chosen`, and leaves the scheme's own entries.

@@ -152,6 +152,20 @@ pub trait Batched<T: Time> {
     /// Hints to the backend at all that moving `run` will need, so that those fetches overlap.
     fn prefetch(&self, bus: &Bus<T>, run: Run);
 
+    /// Reads one line from a local backend, just after a [`prefetch`](Self::prefetch) of it.
+    ///
+    /// # Errors
+    /// As for [`Scheme`].
+    fn read_line(
+        &mut self,
+        bus: &mut Bus<T>,
+        line: Line,
+        into: &mut [u8],
+        at: T,
+    ) -> Result<(), Fault> {
+        self.read(bus, Run::single(line), into, at)
+    }
+
     /// Puts the plaintext of `run` in `into`, and never anything unverified.
     ///
     /// # Errors

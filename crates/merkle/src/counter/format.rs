@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use memward_core::{
-    Arrival, BLOCK_LEN, Block, Blocks, Bus, Cache, Fault, Nonce, Random, Slot, Time, Version,
+    Arrival, BLOCK_LEN, Block, Blocks, Bus, Cache, Fault, Nonce, Random, Slot, Time, Version, copy,
 };
 use memward_mac::{LineMac, Pmac, TagLen};
 use rand_core::Rng;
@@ -81,6 +81,7 @@ impl Counters {
     }
 
     /// Tags `bytes` and stores them as `node`.
+    #[inline(always)]
     fn store<T: Time>(
         &mut self,
         bus: &mut Bus<T>,
@@ -92,7 +93,7 @@ impl Counters {
     ) -> Result<(), Fault> {
         let tag = self.mac.tag(Nonce::new(version, shape.number(node)), bytes)?;
         let (counters, rest) = self.sealed.split_at_mut(self.levels[node.level].len());
-        counters.copy_from_slice(&bytes[..counters.len()]);
+        copy(counters, &bytes[..counters.len()]);
         if rest.len() > self.tag.bytes() {
             rest.fill(0);
         }
@@ -105,7 +106,7 @@ impl Counters {
 impl Format for Counters {
     type Entry = Version;
 
-    #[inline]
+    #[inline(always)]
     fn entry(&self, level: usize, bytes: &[u8], place: usize) -> Version {
         self.levels[level].version(bytes, place)
     }

@@ -8,6 +8,9 @@ use crate::shape::Shape;
 
 const MAJOR_LEN: usize = 8;
 
+/// The default scheme's nodes. With this as a constant, loops over a whole node unroll.
+const USUAL: CounterLevel = CounterLevel::split(64, 7);
+
 /// The format of the nodes of one level of a [`CounterTree`](crate::CounterTree).
 ///
 /// A node is a little-endian major counter of 8 bytes, if it has one, and then a minor counter for
@@ -16,21 +19,30 @@ const MAJOR_LEN: usize = 8;
 pub struct CounterLevel {
     pub(super) arity: usize,
     bits: u32,
+    /// The largest minor counter.
+    max: u64,
     /// The lowest bit of each counter, in a word that starts with one.
     lowest: u64,
     pub(super) split: bool,
+    /// Whether it is [`USUAL`].
+    usual: bool,
 }
 
 impl CounterLevel {
     /// A major counter, and `arity` minor counters of 1 to 24 `bits`. When one overflows, the
     /// node takes a new major counter and all of its children are rewritten.
     pub const fn split(arity: usize, bits: u32) -> Self {
-        Self { arity, bits, lowest: every(bits), split: true }
+        Self::new(arity, bits, true)
     }
 
     /// Only `arity` counters of 1 to 56 `bits`. When one overflows, the tree is exhausted.
     pub const fn monolithic(arity: usize, bits: u32) -> Self {
-        Self { arity, bits, lowest: every(bits), split: false }
+        Self::new(arity, bits, false)
+    }
+
+    const fn new(arity: usize, bits: u32, split: bool) -> Self {
+        let usual = split && arity == 64 && bits == 7;
+        Self { arity, bits, max: !u64::MAX.unbounded_shl(bits), lowest: every(bits), split, usual }
     }
 
     pub(super) fn check(self) -> Result<(), ConfigError> {
@@ -50,35 +62,38 @@ impl CounterLevel {
 
     #[inline]
     pub(super) fn max(self) -> u64 {
-        (1 << self.bits) - 1
+        self.max
     }
 
-    #[inline]
-    pub(super) fn version(self, node: &[u8], place: usize) -> Version {
+    #[inline(always)]
+    pub(super) fn version(&self, node: &[u8], place: usize) -> Version {
         self.join(word(node, 0), self.minor(node, place))
     }
 
-    /// The version at each of `places`, taking the node's words one at a time.
-    #[inline]
-    pub(super) fn versions(
+    /// Fills `into` with what `make` makes of each index and of the versions from `first` on.
+    #[inline(always)]
+    pub(super) fn map_versions<N>(
         self,
         node: &[u8],
-        places: Range<usize>,
-    ) -> impl Iterator<Item = Version> {
-        let ((mut index, shift), major) = (self.position(places.start), word(node, 0));
-        let (mut rest, mut left) = (word(node, index) >> shift, u64::BITS - shift);
-        places.map(move |_| {
-            let mut minor = rest;
-            if left < self.bits {
-                index += 1;
-                minor |= word(node, index) << left;
-                (rest, left) =
-                    (word(node, index) >> (self.bits - left), left + u64::BITS - self.bits);
-            } else {
-                (rest, left) = (rest >> self.bits, left - self.bits);
+        first: usize,
+        into: &mut [N],
+        make: impl Fn(usize, Version) -> N,
+    ) {
+        // Eight of the usual counters fill seven bytes, and constant shifts take them apart.
+        let mut done = 0;
+        if self.usual && first.is_multiple_of(8) {
+            let (major, groups) = (word(node, 0), node[MAJOR_LEN + first / 8 * 7 - 1..].windows(8));
+            for (into, group) in into.as_chunks_mut::<8>().0.iter_mut().zip(groups.step_by(7)) {
+                let minors = word(group, 0) >> 8;
+                for (i, item) in into.iter_mut().enumerate() {
+                    *item = make(done + i, USUAL.join(major, (minors >> (7 * i)) & USUAL.max));
+                }
+                done += 8;
             }
-            self.join(major, minor & self.max())
-        })
+        }
+        for (i, item) in into.iter_mut().enumerate().skip(done) {
+            *item = make(i, self.version(node, first + i));
+        }
     }
 
     #[inline]
@@ -101,19 +116,36 @@ impl CounterLevel {
         node[..MAJOR_LEN].copy_from_slice(&major.to_le_bytes());
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn minor(self, node: &[u8], place: usize) -> u64 {
         let (index, shift) = self.position(place);
         let low = word(node, index) >> shift;
-        let straddles = shift + self.bits > u64::BITS;
-        // Either way this is a word of the node, so the choice needs no branch.
-        let high = word(node, index + usize::from(straddles)) << 1 << (63 - shift);
-        (low | high) & self.max()
+        let high = word(node, self.last_word(index, shift)) << 1 << (63 - shift);
+        (low | high) & self.max
     }
 
-    /// Adds one to each minor counter at `places`, a word at a time, unless one would overflow.
-    #[inline]
-    pub(super) fn increment(self, node: &mut [u8], places: Range<usize>) -> bool {
+    /// Adds one to each minor counter at `places`, unless one would overflow.
+    #[inline(always)]
+    pub(super) fn increment(&self, node: &mut [u8], places: Range<usize>) -> bool {
+        match (places.len(), self.usual) {
+            (1, _) => self.increment_one(node, places.start),
+            (64, true) => USUAL.increment_run(&mut node[..64], 0..64),
+            _ => self.increment_run(node, places),
+        }
+    }
+
+    #[inline(always)]
+    fn increment_one(self, node: &mut [u8], place: usize) -> bool {
+        let old = self.minor(node, place);
+        if old < self.max {
+            self.replace_minor(node, place, old, old + 1);
+        }
+        old < self.max
+    }
+
+    /// Does so a word at a time.
+    #[inline(always)]
+    fn increment_run(&self, node: &mut [u8], places: Range<usize>) -> bool {
         let (first, shift) = self.position(places.start);
         let words = &mut node.as_chunks_mut::<8>().0[first..];
         let bits = shift + places.len() as u32 * self.bits;
@@ -152,7 +184,7 @@ impl CounterLevel {
     }
 
     /// Changes the minor counter at `place` from `old` to `new`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn replace_minor(self, node: &mut [u8], place: usize, old: u64, new: u64) {
         let (index, shift) = self.position(place);
         let (change, words) = (old ^ new, node.as_chunks_mut().0);
@@ -160,9 +192,7 @@ impl CounterLevel {
             *word = (u64::from_le_bytes(*word) ^ bits).to_le_bytes()
         };
         flip(&mut words[index], change << shift);
-        if shift + self.bits > u64::BITS {
-            flip(&mut words[index + 1], change >> (u64::BITS - shift));
-        }
+        flip(&mut words[self.last_word(index, shift)], change >> 1 >> (63 - shift));
     }
 
     /// The word in which the minor counter at `place` starts, and its lowest bit there.
@@ -170,6 +200,12 @@ impl CounterLevel {
     fn position(self, place: usize) -> (usize, u32) {
         let bit = self.start() * 8 + place * self.bits as usize;
         (bit / 64, bit as u32 % u64::BITS)
+    }
+
+    /// The word in which that counter ends. Using it even if it is the same saves a branch.
+    #[inline]
+    fn last_word(self, index: usize, shift: u32) -> usize {
+        index + usize::from(shift + self.bits > u64::BITS)
     }
 
     #[inline]
@@ -212,7 +248,9 @@ mod tests {
                 let expected = |place| value(place) + u64::from(fits && run.contains(&place));
                 assert!((0..20).all(|place| level.minor(&node, place) == expected(place)));
                 let one_by_one = run.clone().map(|place| level.version(&node, place));
-                assert!(level.versions(&node, run.clone()).eq(one_by_one));
+                let mut all = alloc::vec![(0, Version::UNWRITTEN); run.len()];
+                level.map_versions(&node, run.start, &mut all, |i, version| (i, version));
+                assert!(one_by_one.enumerate().eq(all));
             }
         }
     }

@@ -16,7 +16,7 @@ use memward_core::{
 use memward_mac::{LineMac, Pmac, TagLen};
 
 use crate::shape::{Node, Shape};
-use crate::walk::{Loaded, Tree};
+use crate::walk::{Format, Loaded, Tree};
 use format::Counters;
 pub use level::CounterLevel;
 use scattered::Scattered;
@@ -185,6 +185,43 @@ impl CounterTree {
         Ok(self.open(bus, node, loaded))
     }
 
+    /// The verified version of `line`. On a local backend, a leaf that the cache does not admit is
+    /// not put there even for a moment.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn version<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        cache: &mut Cache,
+        line: Line,
+        at: T,
+    ) -> Result<Version, Fault> {
+        let (node, place) = self.tree.shape.above(0, line.0);
+        if let Some(slot) = cache.lookup(self.tree.shape.key(node)) {
+            bus.note_lookup(true);
+            return Ok(self.tree.format.entry(0, cache.bytes(slot), place));
+        }
+        if !cache.admits(self.tree.shape.key(node))
+            && self.tree.read_alone(bus, cache, node, at)?.is_some()
+        {
+            bus.note_lookup(false);
+            return Ok(self.tree.format.entry(0, &self.tree.stored, place));
+        }
+        self.load_version(bus, cache, line, at)
+    }
+
+    #[inline(never)]
+    fn load_version<T: Time>(
+        &mut self,
+        bus: &mut Bus<T>,
+        cache: &mut Cache,
+        line: Line,
+        at: T,
+    ) -> Result<Version, Fault> {
+        let version = self.leaf(bus, cache, line, at)?.version(cache, line);
+        self.settle(bus, cache, at).map(|()| version)
+    }
+
     /// Like [`leaf`](Self::leaf), and reads what `extra` lists in the same round trip. That is then
     /// in [`gathered`](Self::gathered) for as long as the leaf is valid.
     #[inline]
@@ -334,15 +371,19 @@ impl<T> Leaf<T> {
         self.format.version(cache.bytes(self.slot), self.place(line))
     }
 
-    /// The version of each line of `run`, which it covers and which is not empty.
-    #[inline]
-    pub fn versions<'a>(
+    /// Fills `into` with what `make` makes of the lines from `first` on, which it covers, and
+    /// their versions.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn map_versions<N>(
         &self,
-        cache: &'a Cache,
-        run: Run,
-    ) -> impl Iterator<Item = Version> + use<'a, T> {
-        let first = self.place(run.first);
-        self.format.versions(cache.bytes(self.slot), first..first + run.count)
+        cache: &Cache,
+        first: Line,
+        into: &mut [N],
+        make: impl Fn(Line, Version) -> N,
+    ) {
+        let make = |i, version| make(Line(first.0 + i as u64), version);
+        self.format.map_versions(cache.bytes(self.slot), self.place(first), into, make);
     }
 
     /// The lines that it covers from the start of `run` on.

@@ -3,7 +3,7 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
-use memward_core::{Arrival, Block, Bus, Cache, Fault, Gather, Line, Nonce, Time, Version};
+use memward_core::{Arrival, Block, Bus, Cache, Fault, Gather, Line, Nonce, Time, Version, copy};
 use memward_mac::LineMac;
 
 use super::CounterTree;
@@ -38,7 +38,7 @@ impl Scattered {
             versions: Vec::with_capacity(batch),
             near: Vec::with_capacity(batch),
             far: Vec::with_capacity(batch),
-            gather: Gather::with_capacity(batch, batch * stored_len),
+            gather: Gather::with_capacity(1, batch, batch * stored_len),
             nonces: Vec::with_capacity(batch),
             nodes: vec![0; batch * node_len],
             tags: vec![Block::default(); batch],
@@ -69,7 +69,6 @@ impl CounterTree {
         batch.near.clear();
         batch.far.clear();
         batch.nonces.clear();
-        batch.gather.clear();
         for (index, &line) in lines.iter().enumerate() {
             let (leaf, place) = tree.shape.above(0, line.0);
             let mut version = Version::UNWRITTEN;
@@ -78,7 +77,6 @@ impl CounterTree {
                 version = tree.format.entry(0, cache.bytes(slot), place);
             } else if let Some((own, _)) = tree.trusted_entry(cache, leaf, at) {
                 bus.note_lookup(false);
-                batch.gather.add(tree.shape.region(leaf), leaf.index, 1);
                 batch.near.push(Near { index, leaf: leaf.index, place });
                 batch.nonces.push(Nonce::new(own, tree.shape.number(leaf)));
             } else {
@@ -89,8 +87,7 @@ impl CounterTree {
         // First, since a walk may write leaves back and so outdate their nonces.
         self.verify_near(bus, at)?;
         while let Some((index, line)) = self.scattered.far.pop() {
-            self.scattered.versions[index] = self.leaf(bus, cache, line, at)?.version(cache, line);
-            self.settle(bus, cache, at)?;
+            self.scattered.versions[index] = self.load_version(bus, cache, line, at)?;
         }
         Ok(&self.scattered.versions)
     }
@@ -101,6 +98,8 @@ impl CounterTree {
         if near.is_empty() {
             return Ok(());
         }
+        gather.clear();
+        let piece = gather.add_each(&shape.levels[0].region, near.iter().map(|near| near.leaf));
         bus.prefetch(gather.extents());
         bus.gather(gather, at)?;
         let (level, node_len, stored_len) =
@@ -110,22 +109,21 @@ impl CounterTree {
             nodes.resize(near.len() * node_len, 0);
         }
         let (nodes, tags) = (&mut nodes[..near.len() * node_len], &mut tags[..near.len()]);
-        let stored =
-            || gather.all().chunks_exact(stored_len).map(|stored| stored.split_at(level.len()));
-        for (node, (counters, _)) in nodes.chunks_exact_mut(node_len).zip(stored()) {
-            node[..counters.len()].copy_from_slice(counters);
+        let (stored, len) = (gather.bytes(piece), level.len());
+        for (node, stored) in nodes.chunks_exact_mut(node_len).zip(stored.chunks_exact(stored_len))
+        {
+            copy(&mut node[..len], &stored[..len]);
             format.meter(bus, Arrival::at(at), at);
         }
         format.mac.tags(nonces, nodes, tags)?;
-        let leaves = near.iter().zip(nonces.iter()).zip(nodes.chunks_exact(node_len));
-        for (((near, nonce), node), (tag, (_, claimed))) in leaves.zip(tags.iter().zip(stored())) {
-            if !nonce.version().is_written() {
+        for (i, stored) in stored.chunks_exact(stored_len).enumerate() {
+            if !nonces[i].version().is_written() {
                 continue;
             }
-            if !format.tag.matches(tag, &claimed[..format.tag.bytes()]) {
-                return Err(forged(shape, Node { level: 0, index: near.leaf }));
+            if !format.tag.matches(&tags[i], &stored[len..][..format.tag.bytes()]) {
+                return Err(forged(shape, Node { level: 0, index: near[i].leaf }));
             }
-            versions[near.index] = level.version(node, near.place);
+            versions[near[i].index] = level.version(&nodes[i * node_len..], near[i].place);
         }
         Ok(())
     }

@@ -3,37 +3,46 @@
 use memward_core::Extent;
 
 use super::CounterMode;
-use super::sealer::Stored;
+use super::sealer::{Sealer, Stored};
 use crate::scheme::*;
 
 impl<T: Time> Batched<T> for CounterMode {
     #[inline(always)]
     fn prefetch(&self, bus: &Bus<T>, run: Run) {
-        let part = |region: &Region| Extent {
-            len: run.count * region.item_len(),
-            ..region.item(run.first.0)
-        };
-        bus.prefetch(&[
-            self.tree.leaf_extent(run.first),
-            part(&self.sealer.tags),
-            part(&self.sealer.lines),
-        ]);
+        let Sealer { lines, tags, .. } = &self.sealer;
+        bus.prefetch(&[self.tree.leaf_extent(run.first), tags.span(run), lines.span(run)]);
+    }
+
+    fn read_line(
+        &mut self,
+        bus: &mut Bus<T>,
+        line: Line,
+        into: &mut [u8],
+        at: T,
+    ) -> Result<(), Fault> {
+        let nonce = [self.sealer.nonce(line, self.tree.version(bus, &mut self.nodes, line, at)?)];
+        self.sealer.prepare(&nonce)?;
+        let (sealed, tag) = self.stored.split_at_mut(into.len());
+        let tagged = bus.read(&self.sealer.tags, line.0, tag, at)?;
+        let arrival = bus.read(&self.sealer.lines, line.0, sealed, at)?;
+        let stored = Stored { lines: (sealed, arrival), tags: (tag, tagged) };
+        self.sealer.open(bus, &nonce, Ready::at(at), stored, into).map(drop)
     }
 
     fn read(&mut self, bus: &mut Bus<T>, run: Run, into: &mut [u8], at: T) -> Result<(), Fault> {
         self.gather.clear();
         let pieces = self.sealer.list(&mut self.gather, run);
-        self.prefetch(bus, run);
-        self.nonces.clear();
+        let later = self.prefetch_half(bus, run);
         let mut rest = run;
         while rest.count > 0 {
             let leaf = self.tree.leaf(bus, &mut self.nodes, rest.first, at)?;
             let part = leaf.part_of(rest);
-            self.list_nonces(&leaf, part);
+            self.list_nonces(&leaf, part, run.count - rest.count);
             self.tree.settle(bus, &mut self.nodes, at)?;
             rest = rest.after(part);
         }
-        self.open_gathered(bus, pieces, into, at)
+        bus.prefetch(&later);
+        self.open_gathered(bus, run.count, pieces, into, at)
     }
 
     fn read_scattered(
@@ -44,19 +53,14 @@ impl<T: Time> Batched<T> for CounterMode {
         at: T,
     ) -> Result<(), Fault> {
         self.gather.clear();
-        let (Some(sealed), Some(tags)) = (
-            self.gather.add_each(&self.sealer.lines, lines),
-            self.gather.add_each(&self.sealer.tags, lines),
-        ) else {
-            return Ok(());
-        };
-        bus.prefetch(self.gather.extents());
+        let sealed = self.gather.add_each(&self.sealer.lines, lines.iter().map(|line| line.0));
+        let tags = self.gather.add_each(&self.sealer.tags, lines.iter().map(|line| line.0));
         let versions = self.tree.versions(bus, &mut self.nodes, lines, at)?;
-        self.nonces.clear();
-        self.nonces.extend(
-            lines.iter().zip(versions).map(|(&line, &version)| self.sealer.nonce(line, version)),
-        );
-        self.open_gathered(bus, (sealed, tags), into, at)
+        for (nonce, (&line, &version)) in self.nonces.iter_mut().zip(lines.iter().zip(versions)) {
+            *nonce = self.sealer.nonce(line, version);
+        }
+        bus.prefetch(self.gather.extents());
+        self.open_gathered(bus, lines.len(), (sealed, tags), into, at)
     }
 
     fn write(
@@ -67,15 +71,15 @@ impl<T: Time> Batched<T> for CounterMode {
         mut bytes: &[u8],
         at: T,
     ) -> Result<(), Fault> {
-        self.prefetch(bus, run);
         while run.count > 0 {
+            let later = self.prefetch_half(bus, run);
             let (leaf, part) = self.advance(bus, cache, run, at)?;
             let (plain, rest) = bytes.split_at(part.count * self.sealer.lines.item_len());
-            self.nonces.clear();
-            self.list_nonces(&leaf, part);
+            self.list_nonces(&leaf, part, 0);
+            bus.prefetch(&later);
             // The old versions are gone, and no cached copy is left to try again with.
             self.sealer
-                .seal(bus, &self.nonces, part.first, plain, leaf.ready.verified)
+                .seal(bus, &self.nonces[..part.count], part.first, plain, leaf.ready.verified)
                 .map_err(Fault::fatal)?;
             self.tree.settle(bus, &mut self.nodes, at)?;
             (run, bytes) = (run.after(part), rest);
@@ -85,16 +89,28 @@ impl<T: Time> Batched<T> for CounterMode {
 }
 
 impl CounterMode {
+    /// Hints at the first half of `run`, and returns the rest. The host takes only so many hints
+    /// at a time without stalling, so there should be work between the two.
+    fn prefetch_half<T: Time>(&self, bus: &Bus<T>, run: Run) -> [Extent; 2] {
+        let half = Run { count: run.count / 2, ..run };
+        self.prefetch(bus, half);
+        [&self.sealer.tags, &self.sealer.lines]
+            .map(|region| region.span(Run { first: half.end(), count: run.count - half.count }))
+    }
+
     /// Reads the lines and tags that are listed, in one round trip, and opens them.
     fn open_gathered<T: Time>(
         &mut self,
         bus: &mut Bus<T>,
+        count: usize,
         pieces: (Piece, Piece),
         into: &mut [u8],
         at: T,
     ) -> Result<(), Fault> {
+        let nonces = &self.nonces[..count];
+        self.sealer.prepare(nonces)?;
         bus.gather(&mut self.gather, at)?;
         let stored = Stored::gathered(&self.gather, pieces);
-        self.sealer.open(bus, &self.nonces, Ready::at(at), stored, into).map(drop)
+        self.sealer.open(bus, nonces, Ready::at(at), stored, into).map(drop)
     }
 }

@@ -66,12 +66,12 @@ impl CounterMode {
         let entries = setup.number(&CACHE) as usize / tree.node_len();
         let geometry = Geometry::at_most(entries, setup.number(&WAYS) as usize);
         Ok(Self {
-            nodes: Cache::new(geometry, tree.node_len(), tree.depth()),
+            nodes: Cache::new(geometry, tree.node_len(), tree.depth()).selective(),
             tree,
             sealer,
-            gather: Gather::with_capacity(2 * setup.batch, stored * setup.batch),
+            gather: Gather::with_capacity(2, 2 * setup.batch, stored * setup.batch),
             batch: setup.batch,
-            nonces: Vec::with_capacity(setup.batch),
+            nonces: vec![Nonce::default(); setup.batch],
             stored: vec![0; stored],
             plain: Zeroizing::new(vec![0; setup.line.bytes() * setup.batch]),
         })
@@ -94,12 +94,11 @@ impl CounterMode {
         Ok((leaf, part))
     }
 
-    /// Adds the nonces of `run`, which `leaf` covers, to `self.nonces`.
-    #[inline]
-    fn list_nonces<T>(&mut self, leaf: &Leaf<T>, run: Run) {
-        let versions = leaf.versions(&self.nodes, run).enumerate();
-        let line = |i| Line(run.first.0 + i as u64);
-        self.nonces.extend(versions.map(|(i, version)| self.sealer.nonce(line(i), version)));
+    /// Puts the nonces of `run`, which `leaf` covers, in `self.nonces` from `start` on.
+    fn list_nonces<T>(&mut self, leaf: &Leaf<T>, run: Run, start: usize) {
+        let Self { nodes, sealer, nonces, .. } = self;
+        let nonce = sealer.nonces();
+        leaf.map_versions(nodes, run.first, &mut nonces[start..][..run.count], nonce);
     }
 
     /// Moves the lines of a renewed leaf to their new versions, except those in `written`.
@@ -122,20 +121,21 @@ impl CounterMode {
             while run.count < self.batch && lines.next_if_eq(&run.end()).is_some() {
                 run.count += 1;
             }
-            let previous =
-                |line| self.sealer.nonce(line, self.tree.previous_version(renewal, leaf, line));
-            self.nonces.clear();
-            self.nonces.extend(run.lines().map(previous));
+            let nonces = &mut self.nonces[..run.count];
+            for (nonce, line) in nonces.iter_mut().zip(run.lines()) {
+                *nonce = self.sealer.nonce(line, self.tree.previous_version(renewal, leaf, line));
+            }
             self.gather.clear();
             let pieces = self.sealer.list(&mut self.gather, run);
             bus.gather(&mut self.gather, leaf.ready.verified)?;
             let (stored, len) =
                 (Stored::gathered(&self.gather, pieces), run.count * self.sealer.lines.item_len());
+            self.sealer.prepare(nonces)?;
             let opened =
-                self.sealer.open(bus, &self.nonces, leaf.ready, stored, &mut self.plain[..len])?;
-            self.nonces.clear();
-            self.list_nonces(leaf, run);
-            self.sealer.seal(bus, &self.nonces, first, &self.plain[..len], opened.verified)?;
+                self.sealer.open(bus, nonces, leaf.ready, stored, &mut self.plain[..len])?;
+            self.list_nonces(leaf, run, 0);
+            let nonces = &self.nonces[..run.count];
+            self.sealer.seal(bus, nonces, first, &self.plain[..len], opened.verified)?;
         }
         Ok(())
     }
@@ -150,21 +150,12 @@ impl<T: Time> Scheme<T> for CounterMode {
         into: &mut [u8],
         at: T,
     ) -> Result<Fetched<T>, Fault> {
-        let (leaf, stored) = if bus.is_local() {
-            // The leaf is verified while the line is on its way to the host's cache.
-            self.prefetch(bus, Run::single(line));
-            let leaf = self.tree.leaf(bus, &mut self.nodes, line, at)?;
-            let (sealed, tag) = self.stored.split_at_mut(into.len());
-            let arrival = bus.read(&self.sealer.lines, line.0, sealed, at)?;
-            let tagged = bus.read(&self.sealer.tags, line.0, tag, at)?;
-            (leaf, Stored { lines: (sealed, arrival), tags: (tag, tagged) })
-        } else {
-            let wanted = |gather: &mut Gather| self.sealer.list(gather, Run::single(line));
-            let (leaf, pieces) = self.tree.leaf_with(bus, &mut self.nodes, line, at, wanted)?;
-            (leaf, Stored::gathered(self.tree.gathered(), pieces))
-        };
-        let nonce = self.sealer.nonce(line, leaf.version(&self.nodes, line));
-        let ready = self.sealer.open(bus, &[nonce], leaf.ready, stored, into)?;
+        let wanted = |gather: &mut Gather| self.sealer.list(gather, Run::single(line));
+        let (leaf, pieces) = self.tree.leaf_with(bus, &mut self.nodes, line, at, wanted)?;
+        let nonce = [self.sealer.nonce(line, leaf.version(&self.nodes, line))];
+        self.sealer.prepare(&nonce)?;
+        let stored = Stored::gathered(self.tree.gathered(), pieces);
+        let ready = self.sealer.open(bus, &nonce, leaf.ready, stored, into)?;
         self.tree.settle(bus, &mut self.nodes, at)?;
         Ok(Fetched::new(ready))
     }

@@ -3,9 +3,10 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
-use memward_core::AlignedBytes;
+use memward_core::{AlignedBytes, BLOCK_LEN, xor};
 use memward_encrypt::Pads;
 use memward_mac::{LineMac, Pmac, TagLen};
+use zeroize::Zeroizing;
 
 use crate::ConfigError;
 use crate::scheme::*;
@@ -23,8 +24,8 @@ pub(super) struct Sealer {
     pads: Pads,
     mac: Pmac,
     computed: Vec<Block>,
-    /// Lines on their way out, then their tags.
-    sealed: AlignedBytes,
+    /// The pads of lines on their way in, or lines on their way out and then their tags.
+    work: Zeroizing<AlignedBytes>,
 }
 
 /// Lines and their tags as they were read into trusted memory.
@@ -52,13 +53,21 @@ impl Sealer {
             pads: Pads::new(setup.keys.cipher("line pad")?, setup.line),
             mac: Pmac::new(setup.keys.cipher("line tag")?, setup.line.bytes(), setup.batch)?,
             computed: vec![Block::default(); setup.batch],
-            sealed: AlignedBytes::new(setup.batch * (setup.line.bytes() + tag.bytes())),
+            work: Zeroizing::new(AlignedBytes::new(
+                setup.batch * (setup.line.bytes() + tag.bytes()),
+            )),
         })
     }
 
     #[inline]
     pub(super) fn nonce(&self, line: Line, version: Version) -> Nonce {
         self.pads.nonce(line, version)
+    }
+
+    #[inline]
+    pub(super) fn nonces(&self) -> impl Fn(Line, Version) -> Nonce + use<> {
+        let blocks = self.line.blocks() as u64;
+        move |line, version| Nonce::new(version, line.0 * blocks)
     }
 
     /// Adds `run` and its tags to `gather`.
@@ -70,8 +79,14 @@ impl Sealer {
         )
     }
 
-    /// Verifies all the lines, and only then decrypts them into `into`. Their nonces are known at
-    /// `known`.
+    /// Makes the pads for the next [`open`](Self::open), which need not wait for the lines.
+    #[inline(always)]
+    pub(super) fn prepare(&mut self, nonces: &[Nonce]) -> Result<(), Fault> {
+        Ok(self.pads.generate(nonces, &mut self.work[..nonces.len() * self.line.bytes()])?)
+    }
+
+    /// Verifies all the prepared lines, and only then decrypts them into `into`. Their nonces are
+    /// known at `known`.
     #[inline(always)]
     pub(super) fn open<T: Time>(
         &mut self,
@@ -84,12 +99,13 @@ impl Sealer {
         let Stored { lines: (sealed, arrival), tags: (tags, tagged) } = stored;
         let computed = &mut self.computed[..nonces.len()];
         self.mac.tags(nonces, sealed, computed)?;
-        if !self.tag.all_match(computed, tags) {
+        // Nobody has seen a tag under the version of an unwritten line, so none can match.
+        if self.tag.all_match(computed, tags) {
+            combine(sealed, &self.work, into);
+        } else {
             self.find_forgery(nonces, tags)?;
-        }
-        self.pads.apply_many(nonces, sealed, into)?;
-        for (i, _) in nonces.iter().enumerate().filter(|(_, nonce)| !nonce.version().is_written()) {
-            into[i * self.line.bytes()..][..self.line.bytes()].fill(0);
+            combine(sealed, &self.work, into);
+            self.zero_unwritten(nonces, into);
         }
 
         let pads = bus.aes(Blocks::Parallel(nonces.len() * self.line.blocks()), known.usable);
@@ -112,7 +128,7 @@ impl Sealer {
         let encrypted = bus.xor(pads);
         let tagged = self.meter_tags(bus, nonces.len(), Arrival::at(encrypted), at);
 
-        let (sealed, tags) = self.sealed.split_at_mut(plain.len());
+        let (sealed, tags) = self.work.split_at_mut(plain.len());
         let computed = &mut self.computed[..nonces.len()];
         let tags = &mut tags[..nonces.len() * self.tag.bytes()];
         self.pads.apply_many(nonces, plain, sealed)?;
@@ -123,7 +139,7 @@ impl Sealer {
     }
 
     pub(super) fn heap_size(&self) -> usize {
-        let buffers = size_of_val(&self.computed[..]) + self.sealed.heap_size();
+        let buffers = size_of_val(&self.computed[..]) + self.work.heap_size();
         self.pads.heap_size() + self.mac.heap_size() + buffers
     }
 
@@ -139,6 +155,11 @@ impl Sealer {
         Ok(())
     }
 
+    fn zero_unwritten(&self, nonces: &[Nonce], into: &mut [u8]) {
+        let lines = into.chunks_exact_mut(self.line.bytes()).zip(nonces);
+        lines.filter(|(_, nonce)| !nonce.version().is_written()).for_each(|(line, _)| line.fill(0));
+    }
+
     /// PMAC takes each block as it comes, and needs the nonce only for its last step.
     #[inline]
     fn meter_tags<T: Time>(
@@ -150,5 +171,22 @@ impl Sealer {
     ) -> T {
         let summed = bus.aes_on_arrival(Blocks::Parallel(count * self.line.blocks()), lines);
         bus.aes(Blocks::Parallel(count), summed.max(nonces))
+    }
+}
+
+/// Fills `into` with the exclusive or of `lines` and their `pads`.
+#[inline(always)]
+fn combine(lines: &[u8], pads: &[u8], into: &mut [u8]) {
+    #[inline(always)]
+    fn by<const WIDE: usize>(lines: &[u8], pads: &[u8], into: &mut [u8]) {
+        let sums = lines.as_chunks::<WIDE>().0.iter().zip(pads.as_chunks().0);
+        for (into, (line, pad)) in into.as_chunks_mut().0.iter_mut().zip(sums) {
+            *into = xor(*line, *pad);
+        }
+    }
+    match into.len() {
+        64 => by::<64>(&lines[..64], &pads[..64], into),
+        len if len % 64 == 0 => by::<64>(lines, pads, into),
+        _ => by::<BLOCK_LEN>(lines, pads, into),
     }
 }
