@@ -70,7 +70,7 @@ fn mac(criterion: &mut Criterion, nonces: &[Nonce; LINES]) {
     });
     let mut cmac = Cmac::new(cipher()).unwrap();
     group.bench_function("cmac", |b| b.iter(|| cmac.tags(&messages, black_box(&mut tags))));
-    let mut pmac = Pmac::new(cipher(), LINE, LINES).unwrap();
+    let mut pmac = Pmac::new(cipher(), LINE).unwrap().with_batch(LINES);
     group.bench_function("pmac", |b| b.iter(|| pmac.tags(nonces, &bodies, black_box(&mut tags))));
 
     let mut peer = cmac::Cmac::<Aes128>::new(&KEY.into());

@@ -45,9 +45,4 @@ impl BlockCipher for Peripheral {
         self.0.encrypt_blocks(Array::cast_slice_from_core_mut(blocks));
         Ok(())
     }
-
-    /// Counter mode never asks.
-    fn decrypt(&mut self, _: &mut [Block]) -> Result<(), CipherFailed> {
-        Err(CipherFailed)
-    }
 }

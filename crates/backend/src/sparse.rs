@@ -5,7 +5,7 @@ use core::fmt;
 use core::ops::Range;
 
 use hashbrown::HashMap;
-use memward_core::{Address, Backend, Extent, OutOfBounds};
+use memward_core::{Address, Backend, Extent, OutOfBounds, copy};
 
 use crate::prefetch::prefetch;
 
@@ -45,7 +45,7 @@ impl Backend for SparseRam {
             let (number, range) = first_page(at, into.len());
             let (part, rest) = into.split_at_mut(range.len());
             match self.pages.get(&number) {
-                Some(page) => part.copy_from_slice(&page[range]),
+                Some(page) => copy(part, &page[range]),
                 None => part.fill(0),
             }
             (at, into) = (at + part.len() as u64, rest);
@@ -60,7 +60,7 @@ impl Backend for SparseRam {
             let (number, range) = first_page(at, bytes.len());
             let (part, rest) = bytes.split_at(range.len());
             let page = self.pages.entry(number).or_insert_with(|| Box::new([0; PAGE]));
-            page[range].copy_from_slice(part);
+            copy(&mut page[range], part);
             (at, bytes) = (at + part.len() as u64, rest);
         }
         Ok(())

@@ -26,7 +26,7 @@ impl AlignedBytes {
         Self { bytes, origin }
     }
 
-    /// `len` bytes from `start` on, with one check of bounds.
+    /// `len` bytes from `start` on. This takes fewer checks than slicing twice.
     #[inline(always)]
     pub(crate) fn part(&self, start: usize, len: usize) -> &[u8] {
         &self.bytes[self.origin + start..][..len]

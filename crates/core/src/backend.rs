@@ -1,5 +1,6 @@
 //! The untrusted side.
 
+use alloc::boxed::Box;
 use core::ops::Range;
 
 use crate::{Address, Extent, copy};
@@ -81,6 +82,9 @@ pub trait Backend {
     ///
     /// # Errors
     /// As for [`read`](Self::read).
+    ///
+    /// # Panics
+    /// The default does if `into` is too short.
     #[inline]
     fn read_extents(&mut self, extents: &[Extent], mut into: &mut [u8]) -> Result<(), Self::Error> {
         for extent in extents {
@@ -151,36 +155,47 @@ impl Backend for [u8] {
     fn flush(&mut self) -> Result<(), OutOfBounds> {
         Ok(())
     }
-}
 
-impl<B: Backend + ?Sized> Backend for &mut B {
-    type Error = B::Error;
-
-    fn size(&self) -> u64 {
-        B::size(self)
-    }
-
-    fn read(&mut self, at: Address, into: &mut [u8]) -> Result<(), B::Error> {
-        B::read(self, at, into)
-    }
-
-    fn write(&mut self, at: Address, bytes: &[u8]) -> Result<(), B::Error> {
-        B::write(self, at, bytes)
-    }
-
-    fn flush(&mut self) -> Result<(), B::Error> {
-        B::flush(self)
-    }
-
+    #[inline]
     fn is_local(&self) -> bool {
-        B::is_local(self)
-    }
-
-    fn prefetch(&self, extent: Extent) {
-        B::prefetch(self, extent);
-    }
-
-    fn read_extents(&mut self, extents: &[Extent], into: &mut [u8]) -> Result<(), B::Error> {
-        B::read_extents(self, extents, into)
+        true
     }
 }
+
+macro_rules! forward {
+    ($($pointer:ty),*) => {$(
+        impl<B: Backend + ?Sized> Backend for $pointer {
+            type Error = B::Error;
+
+            fn size(&self) -> u64 {
+                B::size(self)
+            }
+
+            fn read(&mut self, at: Address, into: &mut [u8]) -> Result<(), B::Error> {
+                B::read(self, at, into)
+            }
+
+            fn write(&mut self, at: Address, bytes: &[u8]) -> Result<(), B::Error> {
+                B::write(self, at, bytes)
+            }
+
+            fn flush(&mut self) -> Result<(), B::Error> {
+                B::flush(self)
+            }
+
+            fn is_local(&self) -> bool {
+                B::is_local(self)
+            }
+
+            fn prefetch(&self, extent: Extent) {
+                B::prefetch(self, extent);
+            }
+
+            fn read_extents(&mut self, extents: &[Extent], into: &mut [u8]) -> Result<(), B::Error> {
+                B::read_extents(self, extents, into)
+            }
+        }
+    )*};
+}
+
+forward!(&mut B, Box<B>);

@@ -12,6 +12,7 @@ use crate::{
 /// Moves bytes to and from the backend, counts them, and tells the meter of all work done.
 ///
 /// Each method takes the time at which its inputs are ready and returns the time at which it ends.
+/// Items must lie within their region, as for [`Region::item`].
 pub struct Bus<'a, T: Time> {
     backend: &'a mut dyn Wire,
     local: bool,

@@ -35,10 +35,14 @@ pub trait BlockCipher: Send {
     fn encrypt(&mut self, blocks: &mut [Block]) -> Result<(), CipherFailed>;
 
     /// Decrypts each block in place. Counter-mode schemes, the default among them, never call it.
+    /// The default fails.
     ///
     /// # Errors
     /// If the hardware fails or cannot decrypt.
-    fn decrypt(&mut self, blocks: &mut [Block]) -> Result<(), CipherFailed>;
+    fn decrypt(&mut self, blocks: &mut [Block]) -> Result<(), CipherFailed> {
+        let _ = blocks;
+        Err(CipherFailed)
+    }
 }
 
 /// A [`BlockCipher`] could not do what was asked.
@@ -76,6 +80,7 @@ impl Cipher {
     ///
     /// # Errors
     /// If a custom cipher fails.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn run(&mut self, mut kernel: impl Kernel) -> Result<(), CipherFailed> {
         match &self.0 {

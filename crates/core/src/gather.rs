@@ -21,6 +21,8 @@ pub struct Gather {
 }
 
 /// Stands for one addition to a [`Gather`], until that is cleared.
+///
+/// Using it after that, or before the list has been read, may panic.
 #[derive(Clone, Copy, Debug)]
 pub struct Piece {
     start: usize,
@@ -79,6 +81,7 @@ impl Gather {
     }
 
     /// All that was read, end to end.
+    #[doc(hidden)]
     #[inline]
     pub fn all(&self) -> &[u8] {
         &self.buffer[..self.len]

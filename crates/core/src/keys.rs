@@ -6,7 +6,7 @@ use core::fmt;
 use rand_core::{SeedableRng, TryCryptoRng};
 use zeroize::Zeroizing;
 
-use crate::{BlockCipher, Cipher, CipherFailed};
+use crate::{BlockCipher, Cipher, CipherFailed, Random};
 
 /// A secret of 256 bits. It is wiped when dropped, and `Debug` does not show it.
 #[derive(Clone)]
@@ -30,7 +30,8 @@ impl Key {
         Ok(key)
     }
 
-    /// The key for `purpose`: its BLAKE3 hash under this key.
+    /// The key for `purpose`: its BLAKE3 hash under this key. Stored formats rest on that, so it
+    /// will not change.
     #[must_use]
     pub fn derive(&self, purpose: impl AsRef<[u8]>) -> Self {
         let hash = Zeroizing::new(blake3::keyed_hash(self.expose(), purpose.as_ref()));
@@ -54,6 +55,9 @@ impl fmt::Debug for Key {
 }
 
 /// Makes the embedder's own block cipher from an AES key of 16 or 32 bytes.
+///
+/// It cannot capture, so keep a peripheral's handle in a static. A memory holds several ciphers at
+/// once, three under `bonsai`: a peripheral with room for one key must load it for each call.
 pub type CipherSource = fn(key: &[u8]) -> Result<Box<dyn BlockCipher>, CipherFailed>;
 
 /// The length of AES keys.
@@ -66,9 +70,6 @@ pub enum Aes {
     /// AES-256.
     Bits256,
 }
-
-/// The generator that schemes draw vectors and permutations from.
-pub type Random = chacha20::ChaCha20Rng;
 
 /// A master key, with the choice of block cipher that its derived keys are for.
 ///

@@ -63,6 +63,7 @@ impl Layout {
     ///
     /// # Errors
     /// If the layout has more than 12 kinds.
+    #[doc(hidden)]
     pub fn alias_with_tags(&mut self, lines: &Region, kind: Kind) -> Result<Region, ConfigError> {
         let route = Route { kind, column: self.column(kind)?, ..lines.route };
         Ok(Region { route, item_len: lines.stride, longest: usize::MAX, ..*lines })
@@ -174,6 +175,9 @@ impl Region {
     }
 
     /// The bytes of the item at `index`.
+    ///
+    /// # Panics
+    /// In debug builds, if there is no such item. Others give bytes past the region.
     #[inline]
     pub fn item(&self, index: u64) -> Extent {
         debug_assert!(index < self.count);
@@ -195,6 +199,7 @@ impl Region {
     }
 
     /// The bytes from the start of the first item of `run` to the end of its last.
+    #[doc(hidden)]
     #[inline]
     pub fn span(&self, run: Run) -> Extent {
         let Extent { at, len } = self.item(run.first.0);

@@ -40,25 +40,30 @@ mod layout;
 mod link;
 mod meter;
 mod nonce;
+mod random;
 mod stamps;
 mod tally;
 mod time;
 
 pub use address::{Address, Extent, Line, LineSize, Run};
+#[doc(hidden)]
 pub use aligned::AlignedBytes;
 pub use backend::{Backend, OutOfBounds};
 pub use bus::Bus;
 pub use cache::{Cache, Directory, Geometry, LineState, Policy, Slot};
-pub use cipher::{BLOCK_LEN, Block, BlockCipher, Cipher, CipherFailed, Encrypt, Kernel, xor};
+pub use cipher::{BLOCK_LEN, Block, BlockCipher, Cipher, CipherFailed};
+#[doc(hidden)]
+pub use cipher::{Encrypt, Kernel, xor};
 #[doc(hidden)]
 pub use copy::copy;
 pub use error::{ConfigError, Evidence, Fault};
 pub use gather::{Gather, Piece};
-pub use keys::{Aes, CipherSource, Key, Keys, Random};
+pub use keys::{Aes, CipherSource, Key, Keys};
 pub use layout::{Kind, Layout, Placement, Region};
 pub use link::Link;
 pub use meter::{Blocks, Direction, Meter, NoMeter, Transfer};
 pub use nonce::{Nonce, Version};
+pub use random::Random;
 pub use stamps::{Stamp, StampFormat, Stamps};
 pub use tally::{Hits, Tally, Traffic};
 pub use time::{Arrival, Cycle, Cycles, Ready, Time};

@@ -5,7 +5,8 @@ use crate::{Arrival, Cycles, Extent, Kind, Placement, Time};
 /// Hears of every bus transfer and cryptographic operation, and says when each ends.
 ///
 /// Each event takes the time at which its inputs are ready, so overlap follows from the flow of
-/// data. Events come in the order of the code, which is not the order of time.
+/// data. Events come in the order of the code, which is not the order of time. Any event
+/// that is added will have a default.
 pub trait Meter {
     /// `()` or [`Cycle`](crate::Cycle). With `()` no method is called.
     type Time: Time;

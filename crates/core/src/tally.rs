@@ -35,7 +35,7 @@ impl Tally {
     }
 
     /// Adds `count` to the event `name`. Only the first mention of a name allocates.
-    pub fn add(&mut self, name: &'static str, count: u64) {
+    pub(crate) fn add(&mut self, name: &'static str, count: u64) {
         match self.events.iter_mut().find(|(known, _)| *known == name) {
             Some((_, total)) => *total += count,
             None => self.events.push((name, count)),

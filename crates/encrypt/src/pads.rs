@@ -79,6 +79,31 @@ impl Pads {
         self.run(nonces, None, into)
     }
 
+    /// Fills `into` with the encryption or decryption of `from` under those `pads`.
+    ///
+    /// # Panics
+    /// Unless all three are the same number of whole blocks.
+    #[inline(always)]
+    pub fn combine(pads: &[u8], from: &[u8], into: &mut [u8]) {
+        #[inline(always)]
+        fn by<const WIDE: usize>(pads: &[u8], from: &[u8], into: &mut [u8]) {
+            let pairs = pads.as_chunks::<WIDE>().0.iter().zip(from.as_chunks().0);
+            for (into, (pads, from)) in into.as_chunks_mut().0.iter_mut().zip(pairs) {
+                *into = xor(*pads, *from);
+            }
+        }
+        let len = into.len();
+        assert!(
+            pads.len() == len && from.len() == len && len.is_multiple_of(BLOCK_LEN),
+            "a pad for each block"
+        );
+        match len {
+            64 => by::<64>(&pads[..64], &from[..64], into),
+            _ if len.is_multiple_of(64) => by::<64>(pads, from, into),
+            _ => by::<BLOCK_LEN>(pads, from, into),
+        }
+    }
+
     /// The bytes of trusted heap that it holds.
     pub fn heap_size(&self) -> usize {
         self.cipher.heap_size()
@@ -155,8 +180,8 @@ impl Kernel for Many<'_> {
         aes.encrypt(counters)?;
         // Four blocks at a time become wide instructions.
         match from {
-            Some(from) if blocks >= 4 => combine::<64>(from, into),
-            Some(from) => combine::<BLOCK_LEN>(from, into),
+            Some(from) if blocks >= 4 => add_to::<64>(from, into),
+            Some(from) => add_to::<BLOCK_LEN>(from, into),
             None => {}
         }
         Ok(())
@@ -175,7 +200,7 @@ fn count(blocks: usize, nonces: &[Nonce], into: &mut [Block]) {
 }
 
 #[inline(always)]
-fn combine<const WIDE: usize>(from: &[u8], pads: &mut [u8]) {
+fn add_to<const WIDE: usize>(from: &[u8], pads: &mut [u8]) {
     for (pads, bytes) in pads.as_chunks_mut::<WIDE>().0.iter_mut().zip(from.as_chunks().0) {
         *pads = xor(*pads, *bytes);
     }

@@ -1,6 +1,8 @@
 //! CBC-MAC.
 
-use memward_core::{Block, Cipher, CipherFailed, Encrypt, Kernel, Nonce, xor};
+use memward_core::{
+    Arrival, Block, Blocks, Bus, Cipher, CipherFailed, Encrypt, Kernel, Nonce, Time, xor,
+};
 
 use crate::{LineMac, blocks_in, split};
 
@@ -33,6 +35,13 @@ impl LineMac for CbcMac {
     ) -> Result<(), CipherFailed> {
         let bodies = split(self.blocks, headers, bodies, tags);
         self.cipher.run(Chains { blocks: self.blocks, headers, bodies, tags })
+    }
+
+    #[inline]
+    fn meter<T: Time>(&self, bus: &mut Bus<T>, count: usize, bodies: Arrival<T>, headers: T) -> T {
+        let bodies = bodies.and(bus.aes(Blocks::Parallel(count), headers));
+        let ends = (0..count).map(|_| bus.aes_on_arrival(Blocks::Chained(self.blocks), bodies));
+        ends.fold(bodies.last, T::max)
     }
 
     fn heap_size(&self) -> usize {

@@ -30,7 +30,7 @@ mod field;
 mod pmac;
 mod tag;
 
-use memward_core::{Block, CipherFailed, Nonce};
+use memward_core::{Arrival, Block, Bus, CipherFailed, Nonce, Time};
 
 pub use cbc_mac::CbcMac;
 pub use cmac::Cmac;
@@ -38,7 +38,9 @@ pub use pmac::Pmac;
 pub use tag::TagLen;
 
 /// A MAC over a header of one block and a body whose length is fixed when the MAC is made.
-pub trait LineMac {
+///
+/// It is implemented by this crate's types alone.
+pub trait LineMac: sealed::Sealed + Send + 'static {
     /// Computes a tag for each header and the body that goes with it. The bodies lie end to end.
     ///
     /// # Errors
@@ -66,6 +68,10 @@ pub trait LineMac {
         self.tags(&[header], body, &mut tag).map(|()| tag[0])
     }
 
+    /// Reports the work of `count` tags, whose `bodies` come in at an even pace and whose headers
+    /// are known at `headers`. Returns when the last is ready.
+    fn meter<T: Time>(&self, bus: &mut Bus<T>, count: usize, bodies: Arrival<T>, headers: T) -> T;
+
     /// The bytes of trusted heap that it holds.
     fn heap_size(&self) -> usize;
 }
@@ -82,4 +88,10 @@ fn split<'a>(blocks: usize, headers: &[Nonce], bodies: &'a [u8], tags: &[Block])
     let len = headers.len() * blocks * size_of::<Block>();
     assert!(bodies.len() == len && tags.len() == headers.len(), "one body and tag for each header");
     bodies.as_chunks().0
+}
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for super::CbcMac {}
+    impl Sealed for super::Pmac {}
 }

@@ -4,7 +4,8 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use memward_core::{
-    AlignedBytes, BLOCK_LEN, Block, Cipher, CipherFailed, Encrypt, Kernel, Nonce, xor,
+    AlignedBytes, Arrival, BLOCK_LEN, Block, Blocks, Bus, Cipher, CipherFailed, Encrypt, Kernel,
+    Nonce, Time, xor,
 };
 use zeroize::Zeroizing;
 
@@ -26,15 +27,14 @@ pub struct Pmac {
 }
 
 impl Pmac {
-    /// A MAC for bodies of `body_len` bytes, with room to work on up to `batch` of them at once.
-    /// Longer batches are taken in parts.
+    /// A MAC for bodies of `body_len` bytes, with room to work on one at a time.
     ///
     /// # Errors
     /// If a custom cipher fails.
     ///
     /// # Panics
     /// Unless `body_len` is one or more whole blocks.
-    pub fn new(mut cipher: Cipher, body_len: usize, batch: usize) -> Result<Self, CipherFailed> {
+    pub fn new(mut cipher: Cipher, body_len: usize) -> Result<Self, CipherFailed> {
         let blocks = blocks_in(body_len);
         let secret = Zeroizing::new(secret(&mut cipher)?);
         let mut masks = Zeroizing::new(Vec::with_capacity(blocks + 1));
@@ -44,8 +44,19 @@ impl Pmac {
             masks.push(offset.to_be_bytes());
         }
         masks.push(halve(*secret).to_be_bytes());
-        let work = AlignedBytes::new(body_len * batch.min(GROUP / blocks).max(1));
-        Ok(Self { cipher, masks, work: Zeroizing::new(work) })
+        Ok(Self { cipher, masks, work: Zeroizing::new(AlignedBytes::new(body_len)) })
+    }
+
+    /// Makes room to work on up to `batch` bodies at once, or 4 KiB of them, which is faster.
+    #[must_use]
+    pub fn with_batch(self, batch: usize) -> Self {
+        let blocks = self.blocks() * batch.min(GROUP / self.blocks()).max(1);
+        Self { work: Zeroizing::new(AlignedBytes::new(blocks * BLOCK_LEN)), ..self }
+    }
+
+    #[inline]
+    fn blocks(&self) -> usize {
+        self.masks.len() - 1
     }
 
     #[inline(never)]
@@ -55,7 +66,7 @@ impl Pmac {
         bodies: &[u8],
         tags: &mut [Block],
     ) -> Result<(), CipherFailed> {
-        let bodies = split(self.masks.len() - 1, headers, bodies, tags);
+        let bodies = split(self.blocks(), headers, bodies, tags);
         let work = self.work.as_chunks_mut().0;
         self.cipher.run(Sums { masks: &self.masks, work, headers, bodies, tags })
     }
@@ -76,6 +87,13 @@ impl LineMac for Pmac {
             return self.cipher.run(SumOne { masks, header: header.bits(), body, tag });
         }
         self.sum(headers, bodies, tags)
+    }
+
+    /// PMAC takes each block as it comes, and needs the header only for its last step.
+    #[inline]
+    fn meter<T: Time>(&self, bus: &mut Bus<T>, count: usize, bodies: Arrival<T>, headers: T) -> T {
+        let summed = bus.aes_on_arrival(Blocks::Parallel(count * self.blocks()), bodies);
+        bus.aes(Blocks::Parallel(count), summed.max(headers))
     }
 
     fn heap_size(&self) -> usize {

@@ -108,7 +108,7 @@ fn batched_pmac_matches_the_pmac_crate() {
     // Under these keys the secret's lowest bit takes both values.
     for (key, batch) in [(KEY_128, 1), (KEY_128, 64), ([0; 16], 3)] {
         compare(
-            |len| Pmac::new(Cipher::aes128(&key), len, batch).unwrap(),
+            |len| Pmac::new(Cipher::aes128(&key), len).unwrap().with_batch(batch),
             |header, body| {
                 let reference = pmac::Pmac::<Aes128>::new(&key.into());
                 reference.chain_update(body).chain_update(header).finalize().into_bytes().into()

@@ -299,7 +299,7 @@ impl Format for Hashes {
 /// Whether `cache` has no room for a node, and nothing waits in its queue.
 #[inline]
 fn holds_nothing(cache: &Cache) -> bool {
-    cache.directory().geometry().entries() == 0 && cache.victims() == 0
+    cache.directory().geometry().entries() == 0 && cache.queue_len() == 0
 }
 
 /// Puts `digest` at `place` in `node`, and returns whether that was cached.

@@ -117,7 +117,9 @@ impl NodeHash {
             ));
         }
         Ok(Self(match function {
-            HashFunction::Aes => Keyed::Aes(Pmac::new(keys.cipher(purpose)?, len, batch)?),
+            HashFunction::Aes => {
+                Keyed::Aes(Pmac::new(keys.cipher(purpose)?, len)?.with_batch(batch))
+            }
             HashFunction::Blake3 => Keyed::Blake3(keys.key(purpose), vec![0; len + BLOCK_LEN]),
             HashFunction::Sha256 => Keyed::Sha256,
         }))

@@ -36,7 +36,7 @@ fn build(setup: &mut Setup) -> Result<Coarse, ConfigError> {
     let count = setup.lines.next_multiple_of(group);
     let (lines, tags) = setup.layout.add_tagged(count, line.bytes(), TAG, Placement::Inline)?;
     let pads = Pads::new(setup.keys.cipher("coarse pad")?, line);
-    let mac = Pmac::new(setup.keys.cipher("coarse tag")?, line.bytes(), 1)?;
+    let mac = Pmac::new(setup.keys.cipher("coarse tag")?, line.bytes())?;
     let (tag_len, versions) = (TagLen::new(TAG)?, BTreeMap::new());
     Ok(Coarse { lines, tags, pads, mac, tag_len, line, group, versions, writes: 0 })
 }
@@ -59,7 +59,7 @@ impl<T: Time> Scheme<T> for Coarse {
         // The version is at hand, so the pads are made while the line is on its way.
         let pads = bus.aes(Blocks::Parallel(self.line.blocks()), at);
         let usable = bus.xor(pads.max(arrival.last));
-        let ready = Ready::new(usable, self.meter_tag(bus, arrival).max(stored));
+        let ready = Ready::new(usable, self.mac.meter(bus, 1, arrival, at).max(stored));
         if version.is_none() {
             into.fill(0);
         } else if self.tag_len.matches(&self.mac.tag(nonce, &sealed)?, &tag) {
@@ -119,15 +119,9 @@ impl Coarse {
         let tag = self.mac.tag(nonce, &sealed)?;
         let pads = bus.aes(Blocks::Parallel(self.line.blocks()), at);
         let encrypted = bus.xor(pads);
-        let tagged = self.meter_tag(bus, Arrival::at(encrypted));
+        let tagged = self.mac.meter(bus, 1, Arrival::at(encrypted), at);
         bus.write(&self.lines, line.0, &sealed, encrypted)?;
         bus.write(&self.tags, line.0, self.tag_len.truncate(&tag), tagged).map(drop)
-    }
-
-    /// PMAC takes each block as it comes in, and then one more for the sum.
-    fn meter_tag<T: Time>(&self, bus: &mut Bus<T>, sealed: Arrival<T>) -> T {
-        let summed = bus.aes_on_arrival(Blocks::Parallel(self.line.blocks()), sealed);
-        bus.aes(Blocks::Parallel(1), summed)
     }
 }
 

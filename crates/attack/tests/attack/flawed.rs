@@ -128,8 +128,6 @@ impl<T: Time> Scheme<T> for Flawed {
 }
 
 impl<T: Time> Batched<T> for Flawed {
-    fn prefetch(&self, _: &Bus<T>, _: Run) {}
-
     fn read(&mut self, bus: &mut Bus<T>, run: Run, into: &mut [u8], at: T) -> Result<(), Fault> {
         self.read_scattered(bus, &run.lines().collect::<Vec<_>>(), into, at)
     }

@@ -2,7 +2,10 @@
 
 mod admission;
 mod directory;
+mod geometry;
 mod queue;
+#[cfg(test)]
+mod tests;
 
 use alloc::vec;
 use alloc::vec::Vec;
@@ -13,7 +16,8 @@ use zeroize::Zeroizing;
 
 use crate::{AlignedBytes, Cycle, Ready, Time, copy};
 use admission::Admission;
-pub use directory::{Directory, Geometry, Policy, Slot};
+pub use directory::{Directory, Slot};
+pub use geometry::{Geometry, Policy};
 use queue::Queue;
 
 /// Places of the eviction queue that [`Cache::offer`] leaves to [`Cache::install`]: one for a
@@ -65,10 +69,10 @@ impl LineState {
 }
 
 impl Cache {
-    /// An empty cache of entries of `entry_len` bytes. If it is to hold the nodes of a tree,
-    /// `depth` is the number of levels, so that the queue has room for a path.
-    pub fn new(geometry: Geometry, entry_len: usize, depth: usize) -> Self {
-        let slots = geometry.entries() + depth + RESERVED;
+    /// An empty cache of entries of `entry_len` bytes. Its queue has `queue` places more than
+    /// one entry at a time needs. For the nodes of a tree, that is the number of levels.
+    pub fn new(geometry: Geometry, entry_len: usize, queue: usize) -> Self {
+        let slots = geometry.entries() + queue + RESERVED;
         Self {
             directory: Directory::new(geometry),
             queue: Queue::new(geometry.entries()..slots),
@@ -110,6 +114,7 @@ impl Cache {
     }
 
     /// How many of the `count` keys from `first` on are absent, before one that is present.
+    #[doc(hidden)]
     #[inline]
     pub fn absent(&self, first: u64, count: usize) -> usize {
         let queued = self.queued_keys().filter_map(|key| key.checked_sub(first));
@@ -124,7 +129,10 @@ impl Cache {
         Some(slot)
     }
 
-    /// Adds an entry for `key`, which must be absent.
+    /// Adds an entry for `key`, which must be absent, that starts with `bytes`. Any more are stale.
+    ///
+    /// # Panics
+    /// If `bytes` is longer than an entry.
     #[inline(always)]
     pub fn install<T: Time>(
         &mut self,
@@ -181,11 +189,12 @@ impl Cache {
 
     /// The number of entries in the queue.
     #[inline]
-    pub fn victims(&self) -> usize {
+    pub fn queue_len(&self) -> usize {
         self.queue.len()
     }
 
     /// The keys in the queue.
+    #[doc(hidden)]
     #[inline]
     pub fn queued_keys(&self) -> impl Iterator<Item = u64> {
         self.queue.waiting().iter().map(|&(key, _)| key)
@@ -320,68 +329,5 @@ impl fmt::Debug for Cache {
         f.debug_struct("Cache")
             .field("geometry", &self.directory.geometry())
             .finish_non_exhaustive()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const DIRTY: LineState = LineState { dirty: true, locked: false, watched: false, word: 0 };
-
-    fn two_ways(policy: Policy) -> Cache {
-        Cache::new(Geometry::new("cache", 2, 2).unwrap().with_policy(policy), 1, 0)
-    }
-
-    fn put(cache: &mut Cache, key: u8, state: LineState) {
-        cache.install(key.into(), &[key], state, Ready::at(()));
-    }
-
-    #[test]
-    fn lru_spares_what_was_used_and_fifo_does_not() {
-        for (policy, gone) in [(Policy::Lru, 2), (Policy::Fifo, 1)] {
-            let mut cache = two_ways(policy);
-            put(&mut cache, 1, LineState::default());
-            put(&mut cache, 2, LineState::default());
-            cache.lookup(1);
-            put(&mut cache, 3, LineState::default());
-            assert!(cache.find(gone).is_none() && cache.find(3 - gone).is_some());
-            assert!(cache.next_victim().is_none());
-        }
-    }
-
-    #[test]
-    fn dirty_victims_stay_findable_until_released_however_many() {
-        let mut cache = two_ways(Policy::Lru);
-        (1..=9).for_each(|key| put(&mut cache, key, DIRTY));
-        for expected in 1..=7 {
-            let (key, slot) = cache.next_victim().unwrap();
-            assert_eq!((key, cache.bytes(slot)), (expected, &[expected as u8][..]));
-            assert_eq!(cache.find(key), Some(slot));
-            cache.release(slot);
-            assert_eq!(cache.find(key), None);
-        }
-        assert!(cache.next_victim().is_none());
-    }
-
-    #[test]
-    fn absent_keys_are_counted_up_to_the_first_that_is_found() {
-        for (entries, ways) in [(0, 1), (16, 2), (64, 8), (32, 16)] {
-            let mut cache = Cache::new(Geometry::new("cache", entries, ways).unwrap(), 1, 0);
-            [3, 19, 35, 40, 41, 90].into_iter().for_each(|key| put(&mut cache, key, DIRTY));
-            for (first, count) in (0..100).flat_map(|first| (0..20).map(move |n| (first, n))) {
-                let absent = (first..).take(count).take_while(|&key| cache.find(key).is_none());
-                assert_eq!(cache.absent(first, count), absent.count());
-            }
-        }
-    }
-
-    #[test]
-    fn a_locked_entry_outlasts_a_newer_one() {
-        let mut cache = two_ways(Policy::Lru);
-        put(&mut cache, 1, LineState { locked: true, ..LineState::default() });
-        put(&mut cache, 2, LineState::default());
-        put(&mut cache, 3, LineState::default());
-        assert!(cache.find(1).is_some() && cache.find(2).is_none());
     }
 }

@@ -75,10 +75,6 @@ impl<T: Time> Engine<T> {
         at: T,
     ) -> Result<usize, Fault> {
         self.drain(bus, at)?;
-        // A batch fetches its metadata first, where a plain miss takes one round trip.
-        if into.len() < 2 * self.line.bytes() && !bus.is_local() {
-            return Ok(0);
-        }
         let Some(run) = self.run_at(offset, into.len()) else { return Ok(0) };
         let Some(scheme) = self.scheme.batched() else { return Ok(0) };
         let len = run.count * self.line.bytes();

@@ -3,13 +3,11 @@
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
-use memward_core::{
-    AlignedBytes, Bus, Cache, Fault, Hits, Line, LineSize, LineState, Ready, Run, Slot, Time, copy,
-};
+use memward_core::{AlignedBytes, Bus, Cache, Fault, Hits, Line, LineSize, LineState, Run, Time};
 use zeroize::Zeroizing;
 
 use super::batch::{LONG, Wanted};
-use crate::scheme::{Fetched, Scheme, Setup};
+use crate::scheme::{Scheme, Setup};
 
 /// The most victims that writes leave in the queue.
 const PATIENCE: usize = 7;
@@ -27,7 +25,7 @@ pub(crate) struct Engine<T: Time> {
     pub(super) batch: usize,
     /// The fewest bytes of an access that go around the cache.
     pub(super) long: usize,
-    patience: usize,
+    pub(super) patience: usize,
     pub(super) scattered: Vec<Line>,
     pub(super) wanted: Vec<Wanted>,
 }
@@ -36,7 +34,7 @@ impl<T: Time> Engine<T> {
     pub(crate) fn new(mut scheme: Box<dyn Scheme<T>>, setup: &Setup) -> Self {
         // A simulator must see each line pass through the cache.
         let batch = if !T::METERED && scheme.batched().is_some() { setup.batch } else { 0 };
-        let least = if setup.cache.entries() == 0 { 1 } else { LONG };
+        let least = if setup.cache.entries() == 0 { 2 } else { LONG };
         let patience = (batch / 8).min(setup.cache.entries()).min(PATIENCE);
         Self {
             scheme,
@@ -57,78 +55,6 @@ impl<T: Time> Engine<T> {
         let scheme = size_of_val(&*self.scheme) + self.scheme.heap_size();
         let batch = self.batch * (size_of::<Line>() + size_of::<Wanted>());
         scheme + self.cache.heap_size() + self.buffer.heap_size() + batch
-    }
-
-    #[inline]
-    pub(super) fn read(
-        &mut self,
-        bus: &mut Bus<T>,
-        offset: u64,
-        into: &mut [u8],
-        at: T,
-    ) -> Result<Ready<T>, Fault> {
-        match self.is_short(offset, into.len()) {
-            true => self.read_line(bus, offset, into, at),
-            false => self.read_lines(bus, offset, into, at),
-        }
-    }
-
-    #[inline]
-    pub(super) fn write(
-        &mut self,
-        bus: &mut Bus<T>,
-        offset: u64,
-        bytes: &[u8],
-        at: T,
-    ) -> Result<Ready<T>, Fault> {
-        match self.is_short(offset, bytes.len()) {
-            true => self.write_line(bus, offset, bytes, at),
-            false => self.write_lines(bus, offset, bytes, at),
-        }
-    }
-
-    /// Reads bytes of one line through the cache.
-    #[inline(always)]
-    pub(super) fn read_line(
-        &mut self,
-        bus: &mut Bus<T>,
-        offset: u64,
-        into: &mut [u8],
-        at: T,
-    ) -> Result<Ready<T>, Fault> {
-        let (line, start) = self.line.locate(offset);
-        let slot = match self.lookup(line) {
-            Some(slot) => slot,
-            None => self.fill(bus, line, false, at)?,
-        };
-        copy(into, &self.cache.bytes(slot)[start..][..into.len()]);
-        let ready = self.cache.ready(slot, at);
-        self.drain(bus, at).map(|()| ready)
-    }
-
-    /// Writes bytes of one line into the cache.
-    #[inline(always)]
-    pub(super) fn write_line(
-        &mut self,
-        bus: &mut Bus<T>,
-        offset: u64,
-        bytes: &[u8],
-        at: T,
-    ) -> Result<Ready<T>, Fault> {
-        let (line, start) = self.line.locate(offset);
-        let slot = match self.lookup(line) {
-            Some(slot) => slot,
-            None => self.fill(bus, line, bytes.len() == self.line.bytes(), at)?,
-        };
-        copy(&mut self.cache.bytes_mut(slot)[start..][..bytes.len()], bytes);
-        if !core::mem::replace(&mut self.cache.state_mut(slot).dirty, true) {
-            self.scheme.dirtied(&mut self.cache, slot);
-        }
-        let ready = self.cache.ready(slot, at);
-        if self.cache.victims() > self.patience(bus) {
-            self.drain_all(bus, at)?;
-        }
-        Ok(ready)
     }
 
     /// Writes back every dirty line, then the scheme's metadata.
@@ -173,7 +99,7 @@ impl<T: Time> Engine<T> {
     /// Hands each queued victim to the scheme.
     #[inline(always)]
     pub(super) fn drain(&mut self, bus: &mut Bus<T>, at: T) -> Result<(), Fault> {
-        if self.cache.victims() > 0 { self.drain_all(bus, at) } else { Ok(()) }
+        if self.cache.queue_len() > 0 { self.drain_all(bus, at) } else { Ok(()) }
     }
 
     fn drain_all(&mut self, bus: &mut Bus<T>, at: T) -> Result<(), Fault> {
@@ -187,56 +113,6 @@ impl<T: Time> Engine<T> {
             self.cache.release(slot);
         }
         Ok(())
-    }
-
-    /// Whether an access is to one line, and through the cache.
-    #[inline]
-    fn is_short(&self, offset: u64, len: usize) -> bool {
-        len != 0 && len < self.long && self.line.locate(offset).1 + len <= self.line.bytes()
-    }
-
-    /// How many victims a write may leave in the queue. In RAM, storing several together lets the
-    /// host's cache misses overlap.
-    #[inline]
-    fn patience(&self, bus: &Bus<T>) -> usize {
-        if bus.is_local() { self.patience } else { 0 }
-    }
-
-    #[inline(always)]
-    pub(super) fn lookup(&mut self, line: Line) -> Option<Slot> {
-        let found = self.cache.lookup(line.0);
-        self.hits.note(found.is_some());
-        found
-    }
-
-    #[inline(always)]
-    fn fill(
-        &mut self,
-        bus: &mut Bus<T>,
-        line: Line,
-        overwrite: bool,
-        at: T,
-    ) -> Result<Slot, Fault> {
-        // More victims are left over only when the backend failed.
-        if self.cache.victims() > self.patience(bus) {
-            self.drain(bus, at)?;
-        }
-        if !overwrite
-            && bus.is_local()
-            && let Some(scheme) = self.scheme.batched()
-        {
-            // The slot is found while the line is on its way to the host's cache.
-            scheme.prefetch(bus, Run::single(line));
-            let slot = self.cache.install(line.0, &[], LineState::default(), Ready::at(at));
-            let read = scheme.read_line(bus, line, self.cache.bytes_mut(slot), at);
-            return read.map(|()| slot).inspect_err(|_| self.cache.release(slot));
-        }
-        let buffer = &mut self.buffer[..self.line.bytes()];
-        let (Fetched { ready, state }, bytes) = match overwrite {
-            true => (self.scheme.claim(bus, &mut self.cache, line, buffer, at)?, &[][..]),
-            false => (self.scheme.fetch(bus, &mut self.cache, line, buffer, at)?, &*buffer),
-        };
-        Ok(self.cache.install(line.0, bytes, state, ready))
     }
 
     /// Evicts the lines that are `chosen`, and leaves the scheme's own entries.

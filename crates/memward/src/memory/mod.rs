@@ -1,5 +1,6 @@
 //! Protected memory.
 
+mod access;
 mod batch;
 mod engine;
 mod stats;
@@ -38,6 +39,8 @@ pub use timed::Timed;
 ///   an update and the memory [has stopped](Self::is_stopped). Either way no later read is wrong.
 /// - A failed write leaves each line that it covers with either the old or the new bytes. A failed
 ///   read leaves the buffer partly filled, with nothing that failed its check.
+///
+/// If the backend or a custom cipher panics, drop the memory: it may be in the middle of an update.
 ///
 /// A scheme that does not catch replay takes zeroed metadata for unwritten lines, so it needs a
 /// backend that starts as zeros. The others do not care what it holds.

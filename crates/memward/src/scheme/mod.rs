@@ -147,32 +147,18 @@ pub trait Scheme<T: Time>: Any + Send {
     }
 }
 
-/// Moves whole, uncached lines around the cache, at most [`Setup::batch`] at a time.
+/// Moves whole, uncached lines around the cache, at most [`Setup::batch`] at a time. It is used
+/// only where no meter is.
+///
+/// Lines that it reads may be cached afterwards, with a default [`LineState`].
 pub trait Batched<T: Time> {
-    /// Hints to the backend at all that moving `run` will need, so that those fetches overlap.
-    fn prefetch(&self, bus: &Bus<T>, run: Run);
-
-    /// Reads one line from a local backend, just after a [`prefetch`](Self::prefetch) of it.
-    ///
-    /// # Errors
-    /// As for [`Scheme`].
-    fn read_line(
-        &mut self,
-        bus: &mut Bus<T>,
-        line: Line,
-        into: &mut [u8],
-        at: T,
-    ) -> Result<(), Fault> {
-        self.read(bus, Run::single(line), into, at)
-    }
-
     /// Puts the plaintext of `run` in `into`, and never anything unverified.
     ///
     /// # Errors
     /// As for [`Scheme`].
     fn read(&mut self, bus: &mut Bus<T>, run: Run, into: &mut [u8], at: T) -> Result<(), Fault>;
 
-    /// Does the same for `lines` that lie apart, end to end.
+    /// Does the same for `lines`, at least one, that lie apart. The default reads them one by one.
     ///
     /// # Errors
     /// As for [`Scheme`].
@@ -182,7 +168,31 @@ pub trait Batched<T: Time> {
         lines: &[Line],
         into: &mut [u8],
         at: T,
-    ) -> Result<(), Fault>;
+    ) -> Result<(), Fault> {
+        let mut each = lines.iter().zip(into.chunks_mut(into.len() / lines.len()));
+        each.try_for_each(|(&line, into)| self.read(bus, Run::single(line), into, at))
+    }
+
+    /// Takes the place of [`Scheme::fetch`] on a [local](Bus::is_local) backend, just after a
+    /// [`prefetch`](Self::prefetch) of `line`. The default reads it as a run.
+    ///
+    /// # Errors
+    /// As for [`Scheme`].
+    fn read_prefetched(
+        &mut self,
+        bus: &mut Bus<T>,
+        line: Line,
+        into: &mut [u8],
+        at: T,
+    ) -> Result<(), Fault> {
+        self.read(bus, Run::single(line), into, at)
+    }
+
+    /// Hints to the backend at all that moving `run` will need, so that those fetches overlap.
+    /// The default does nothing.
+    fn prefetch(&self, bus: &Bus<T>, run: Run) {
+        let _ = (bus, run);
+    }
 
     /// Stores `bytes` as the lines of `run`.
     ///

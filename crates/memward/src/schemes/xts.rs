@@ -27,7 +27,7 @@ fn alone(setup: &mut Setup) -> Result<Pair<Xts, Unchecked>, ConfigError> {
 }
 
 fn tagged(setup: &mut Setup) -> Result<Pair<Xts, AddressTags<Pmac>>, ConfigError> {
-    let mac = Pmac::new(setup.keys.cipher("line tag")?, setup.line.bytes(), 1)?;
+    let mac = Pmac::new(setup.keys.cipher("line tag")?, setup.line.bytes())?;
     let (checker, storage) = AddressTags::new(setup, &TAGS, mac)?;
     Ok(Pair::new(cipher(setup)?, checker, storage))
 }

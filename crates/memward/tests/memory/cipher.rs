@@ -67,10 +67,6 @@ fn the_default_scheme_never_decrypts() {
         fn encrypt(&mut self, blocks: &mut [Block]) -> Result<(), CipherFailed> {
             self.0.encrypt(blocks)
         }
-
-        fn decrypt(&mut self, _: &mut [Block]) -> Result<(), CipherFailed> {
-            Err(CipherFailed)
-        }
     }
 
     exercise(&mut spied(&small(&BONSAI).cipher(|key| Ok(Box::new(OneWay(aes(key))))))).unwrap();

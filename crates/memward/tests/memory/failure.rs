@@ -88,7 +88,7 @@ fn a_failed_write_back_carries_the_backend_s_error_and_may_be_repeated() {
         let next = memory.backend().writes.len();
         memory.backend_mut().refused = next..next + 1;
         let error = memory.flush().unwrap_err();
-        assert_eq!(error.source().unwrap().to_string(), format!("write {next} was refused"));
+        assert_eq!(error.source().unwrap().to_string(), format!("access {next} was refused"));
         assert_eq!(error, Error::Backend(Refused(next)));
 
         let mut bytes = [0; 4];

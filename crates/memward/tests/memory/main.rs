@@ -5,6 +5,7 @@ mod cipher;
 mod failure;
 mod hiding;
 mod io;
+mod local;
 mod logs;
 mod pads;
 mod reference;

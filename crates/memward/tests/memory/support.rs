@@ -64,7 +64,7 @@ pub(crate) fn forged_metadata<E>(outcome: &Result<(), Error<E>>) -> Option<Addre
     }
 }
 
-/// A backend that notes what is asked of it, and refuses chosen writes after it has seen them.
+/// A backend that notes what is asked of it, and refuses chosen accesses after it has seen them.
 pub(crate) struct Spy {
     pub(crate) ram: SparseRam,
     /// What it answers to [`Backend::is_local`].
@@ -74,10 +74,11 @@ pub(crate) struct Spy {
     pub(crate) writes: Vec<(Address, Vec<u8>)>,
     /// Indices into `writes`.
     pub(crate) refused: Range<usize>,
+    pub(crate) unreadable: Option<Extent>,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("write {0} was refused")]
+#[error("access {0} was refused")]
 pub(crate) struct Refused(pub(crate) usize);
 
 impl Spy {
@@ -90,6 +91,7 @@ impl Spy {
             reads: Vec::new(),
             writes: Vec::new(),
             refused: 0..0,
+            unreadable: None,
         }
     }
 
@@ -127,6 +129,9 @@ impl Backend for Spy {
     fn read_extents(&mut self, extents: &[Extent], into: &mut [u8]) -> Result<(), Refused> {
         self.round_trips += 1;
         self.reads.extend(extents);
+        if self.unreadable.is_some_and(|extent| extents.contains(&extent)) {
+            return Err(Refused(self.reads.len() - 1));
+        }
         self.ram.read_extents(extents, into).unwrap();
         Ok(())
     }

@@ -4,9 +4,7 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use memward_core::{
-    Arrival, BLOCK_LEN, Block, Blocks, Bus, Cache, Fault, Nonce, Random, Slot, Time, Version, copy,
-};
+use memward_core::{Arrival, Block, Bus, Cache, Fault, Nonce, Random, Slot, Time, Version, copy};
 use memward_mac::{LineMac, Pmac, TagLen};
 use rand_core::Rng;
 
@@ -142,8 +140,7 @@ impl Format for Counters {
 
     #[inline]
     fn meter<T: Time>(&self, bus: &mut Bus<T>, stored: Arrival<T>, version: T) -> T {
-        let summed = bus.aes_on_arrival(Blocks::Parallel(self.node_len / BLOCK_LEN), stored);
-        bus.aes(Blocks::Parallel(1), summed.max(version))
+        self.mac.meter(bus, 1, stored, version)
     }
 
     fn write_back<T: Time>(

@@ -1,6 +1,7 @@
 //! The counter tree (Bonsai Merkle trees, SGX, VAULT).
 
 mod format;
+mod leaf;
 mod level;
 mod scattered;
 
@@ -11,13 +12,14 @@ use core::ops::Range;
 
 use memward_core::{
     BLOCK_LEN, Bus, Cache, ConfigError, Extent, Fault, Gather, Keys, Kind, Layout, Line, Random,
-    Ready, Run, Slot, Time, Version,
+    Run, Time, Version,
 };
 use memward_mac::{LineMac, Pmac, TagLen};
 
 use crate::shape::{Node, Shape};
 use crate::walk::{Format, Loaded, Tree};
 use format::Counters;
+pub use leaf::Leaf;
 pub use level::CounterLevel;
 use scattered::Scattered;
 
@@ -41,6 +43,7 @@ pub struct CounterTreeShape<'a> {
     /// The most bytes that [`CounterTree::leaf_with`] will be asked to read. Default 0.
     pub spare: usize,
     /// The most lines that [`CounterTree::versions`] takes without allocating. Default 1.
+    #[doc(hidden)]
     pub batch: usize,
 }
 
@@ -79,6 +82,9 @@ impl<'a> CounterTreeShape<'a> {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///
+/// # Panics
+/// Methods may panic on a line past the last, or on a cache that is not the tree's.
+///
 /// # Errors
 /// Methods fail with [`Fault::Tampered`] if a node is not what was stored, [`Fault::Exhausted`] if
 /// no version is left, and [`Fault::Backend`] or [`Fault::Interrupted`] if the backend fails.
@@ -86,17 +92,6 @@ impl<'a> CounterTreeShape<'a> {
 pub struct CounterTree {
     tree: Tree<Counters>,
     scattered: Scattered,
-}
-
-/// The verified counters of some lines. It is valid until the tree next loads or settles.
-#[derive(Clone, Copy, Debug)]
-pub struct Leaf<T> {
-    /// The lines that it covers.
-    pub lines: Run,
-    /// When its counters are usable, and when verified.
-    pub ready: Ready<T>,
-    slot: Slot,
-    format: CounterLevel,
 }
 
 /// Says that all the lines of a leaf have new versions. Those that are stored must be verified
@@ -145,7 +140,7 @@ impl CounterTree {
         })?;
         let counters = Counters {
             levels: (0..shape.levels.len()).map(format).collect(),
-            mac: Pmac::new(keys.cipher("counter node")?, node_len, batch)?,
+            mac: Pmac::new(keys.cipher("counter node")?, node_len)?.with_batch(batch),
             tag,
             node_len,
             roots: vec![0; shape.levels.last().map_or(0, |top| top.region.count()) as usize],
@@ -246,6 +241,7 @@ impl CounterTree {
     }
 
     /// Where the leaf of `line` is stored, for a prefetch.
+    #[doc(hidden)]
     #[inline]
     pub fn leaf_extent(&self, line: Line) -> Extent {
         let (node, _) = self.tree.shape.above(0, line.0);
@@ -281,7 +277,7 @@ impl CounterTree {
         cache: &mut Cache,
         at: T,
     ) -> Result<(), Fault> {
-        if cache.victims() > 0 { self.tree.settle(bus, cache, at) } else { Ok(()) }
+        if cache.queue_len() > 0 { self.tree.settle(bus, cache, at) } else { Ok(()) }
     }
 
     /// Writes back every changed node.
@@ -361,39 +357,5 @@ impl CounterTree {
         let Range { start, end } = self.tree.shape.children(node);
         let lines = Run { first: Line(start), count: (end - start) as usize };
         Leaf { lines, ready: loaded.ready, slot: loaded.slot, format: self.tree.format.levels[0] }
-    }
-}
-
-impl<T> Leaf<T> {
-    /// The version of `line`, which it covers.
-    #[inline]
-    pub fn version(&self, cache: &Cache, line: Line) -> Version {
-        self.format.version(cache.bytes(self.slot), self.place(line))
-    }
-
-    /// Fills `into` with what `make` makes of the lines from `first` on, which it covers, and
-    /// their versions.
-    #[doc(hidden)]
-    #[inline(always)]
-    pub fn map_versions<N>(
-        &self,
-        cache: &Cache,
-        first: Line,
-        into: &mut [N],
-        make: impl Fn(Line, Version) -> N,
-    ) {
-        let make = |i, version| make(Line(first.0 + i as u64), version);
-        self.format.map_versions(cache.bytes(self.slot), self.place(first), into, make);
-    }
-
-    /// The lines that it covers from the start of `run` on.
-    #[inline]
-    pub fn part_of(&self, run: Run) -> Run {
-        Run { count: run.count.min(self.lines.count - self.place(run.first)), ..run }
-    }
-
-    #[inline]
-    fn place(&self, line: Line) -> usize {
-        (line.0 - self.lines.first.0) as usize
     }
 }

@@ -57,6 +57,7 @@ impl CounterTree {
     ///
     /// # Errors
     /// As for the other methods.
+    #[doc(hidden)]
     pub fn versions<T: Time>(
         &mut self,
         bus: &mut Bus<T>,

@@ -23,7 +23,7 @@ pub(super) struct Sealed<'a> {
 
 impl LineCipher {
     pub(super) fn counter_mode(keys: &Keys, line: LineSize) -> Result<Self, Fault> {
-        let mac = Pmac::new(keys.cipher("line tag")?, line.bytes(), 1)?;
+        let mac = Pmac::new(keys.cipher("line tag")?, line.bytes())?;
         let mode = Mode::Counter(Pads::new(keys.cipher("line pad")?, line), mac);
         Ok(Self { mode, blocks: line.blocks() })
     }
@@ -117,15 +117,9 @@ impl LineCipher {
     }
 
     fn meter_tag<T: Time>(&self, bus: &mut Bus<T>, line: Arrival<T>, nonce: T) -> T {
-        match self.mode {
-            Mode::Counter(..) => {
-                let summed = bus.aes_on_arrival(Blocks::Parallel(self.blocks), line);
-                bus.aes(Blocks::Parallel(1), summed.max(nonce))
-            }
-            Mode::Direct(..) => {
-                let header = bus.aes(Blocks::Parallel(1), nonce);
-                bus.aes_on_arrival(Blocks::Chained(self.blocks), line.and(header))
-            }
+        match &self.mode {
+            Mode::Counter(_, mac) => mac.meter(bus, 1, line, nonce),
+            Mode::Direct(_, mac) => mac.meter(bus, 1, line, nonce),
         }
     }
 

@@ -13,13 +13,14 @@ impl<T: Time> Batched<T> for CounterMode {
         bus.prefetch(&[self.tree.leaf_extent(run.first), tags.span(run), lines.span(run)]);
     }
 
-    fn read_line(
+    fn read_prefetched(
         &mut self,
         bus: &mut Bus<T>,
         line: Line,
         into: &mut [u8],
         at: T,
     ) -> Result<(), Fault> {
+        // The leaf is verified and the pad made while the line is on its way to the host's cache.
         let nonce = [self.sealer.nonce(line, self.tree.version(bus, &mut self.nodes, line, at)?)];
         self.sealer.prepare(&nonce)?;
         let (sealed, tag) = self.stored.split_at_mut(into.len());
@@ -71,12 +72,12 @@ impl<T: Time> Batched<T> for CounterMode {
         mut bytes: &[u8],
         at: T,
     ) -> Result<(), Fault> {
+        let mut later = Some(self.prefetch_half(bus, run));
         while run.count > 0 {
-            let later = self.prefetch_half(bus, run);
             let (leaf, part) = self.advance(bus, cache, run, at)?;
             let (plain, rest) = bytes.split_at(part.count * self.sealer.lines.item_len());
             self.list_nonces(&leaf, part, 0);
-            bus.prefetch(&later);
+            later.take().inspect(|later| bus.prefetch(later));
             // The old versions are gone, and no cached copy is left to try again with.
             self.sealer
                 .seal(bus, &self.nonces[..part.count], part.first, plain, leaf.ready.verified)
@@ -94,8 +95,7 @@ impl CounterMode {
     fn prefetch_half<T: Time>(&self, bus: &Bus<T>, run: Run) -> [Extent; 2] {
         let half = Run { count: run.count / 2, ..run };
         self.prefetch(bus, half);
-        [&self.sealer.tags, &self.sealer.lines]
-            .map(|region| region.span(Run { first: half.end(), count: run.count - half.count }))
+        [self.sealer.tags.span(run.after(half)), self.sealer.lines.span(run.after(half))]
     }
 
     /// Reads the lines and tags that are listed, in one round trip, and opens them.

@@ -97,7 +97,7 @@ impl CounterMode {
     /// Puts the nonces of `run`, which `leaf` covers, in `self.nonces` from `start` on.
     fn list_nonces<T>(&mut self, leaf: &Leaf<T>, run: Run, start: usize) {
         let Self { nodes, sealer, nonces, .. } = self;
-        let nonce = sealer.nonces();
+        let nonce = |line, version| sealer.nonce(line, version);
         leaf.map_versions(nodes, run.first, &mut nonces[start..][..run.count], nonce);
     }
 

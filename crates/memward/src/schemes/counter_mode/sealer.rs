@@ -3,7 +3,7 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
-use memward_core::{AlignedBytes, BLOCK_LEN, xor};
+use memward_core::AlignedBytes;
 use memward_encrypt::Pads;
 use memward_mac::{LineMac, Pmac, TagLen};
 use zeroize::Zeroizing;
@@ -51,7 +51,8 @@ impl Sealer {
             tag,
             line: setup.line,
             pads: Pads::new(setup.keys.cipher("line pad")?, setup.line),
-            mac: Pmac::new(setup.keys.cipher("line tag")?, setup.line.bytes(), setup.batch)?,
+            mac: Pmac::new(setup.keys.cipher("line tag")?, setup.line.bytes())?
+                .with_batch(setup.batch),
             computed: vec![Block::default(); setup.batch],
             work: Zeroizing::new(AlignedBytes::new(
                 setup.batch * (setup.line.bytes() + tag.bytes()),
@@ -62,12 +63,6 @@ impl Sealer {
     #[inline]
     pub(super) fn nonce(&self, line: Line, version: Version) -> Nonce {
         self.pads.nonce(line, version)
-    }
-
-    #[inline]
-    pub(super) fn nonces(&self) -> impl Fn(Line, Version) -> Nonce + use<> {
-        let blocks = self.line.blocks() as u64;
-        move |line, version| Nonce::new(version, line.0 * blocks)
     }
 
     /// Adds `run` and its tags to `gather`.
@@ -100,17 +95,18 @@ impl Sealer {
         let computed = &mut self.computed[..nonces.len()];
         self.mac.tags(nonces, sealed, computed)?;
         // Nobody has seen a tag under the version of an unwritten line, so none can match.
-        if self.tag.all_match(computed, tags) {
-            combine(sealed, &self.work, into);
-        } else {
+        let all_match = self.tag.all_match(computed, tags);
+        if !all_match {
             self.find_forgery(nonces, tags)?;
-            combine(sealed, &self.work, into);
+        }
+        Pads::combine(&self.work[..into.len()], sealed, into);
+        if !all_match {
             self.zero_unwritten(nonces, into);
         }
 
         let pads = bus.aes(Blocks::Parallel(nonces.len() * self.line.blocks()), known.usable);
         let usable = bus.xor(pads.max(arrival.last));
-        let checked = self.meter_tags(bus, nonces.len(), arrival, known.usable).max(tagged.last);
+        let checked = self.mac.meter(bus, nonces.len(), arrival, known.usable).max(tagged.last);
         Ok(Ready::new(usable, checked.max(known.verified)))
     }
 
@@ -126,7 +122,7 @@ impl Sealer {
     ) -> Result<(), Fault> {
         let pads = bus.aes(Blocks::Parallel(nonces.len() * self.line.blocks()), at);
         let encrypted = bus.xor(pads);
-        let tagged = self.meter_tags(bus, nonces.len(), Arrival::at(encrypted), at);
+        let tagged = self.mac.meter(bus, nonces.len(), Arrival::at(encrypted), at);
 
         let (sealed, tags) = self.work.split_at_mut(plain.len());
         let computed = &mut self.computed[..nonces.len()];
@@ -158,35 +154,5 @@ impl Sealer {
     fn zero_unwritten(&self, nonces: &[Nonce], into: &mut [u8]) {
         let lines = into.chunks_exact_mut(self.line.bytes()).zip(nonces);
         lines.filter(|(_, nonce)| !nonce.version().is_written()).for_each(|(line, _)| line.fill(0));
-    }
-
-    /// PMAC takes each block as it comes, and needs the nonce only for its last step.
-    #[inline]
-    fn meter_tags<T: Time>(
-        &self,
-        bus: &mut Bus<T>,
-        count: usize,
-        lines: Arrival<T>,
-        nonces: T,
-    ) -> T {
-        let summed = bus.aes_on_arrival(Blocks::Parallel(count * self.line.blocks()), lines);
-        bus.aes(Blocks::Parallel(count), summed.max(nonces))
-    }
-}
-
-/// Fills `into` with the exclusive or of `lines` and their `pads`.
-#[inline(always)]
-fn combine(lines: &[u8], pads: &[u8], into: &mut [u8]) {
-    #[inline(always)]
-    fn by<const WIDE: usize>(lines: &[u8], pads: &[u8], into: &mut [u8]) {
-        let sums = lines.as_chunks::<WIDE>().0.iter().zip(pads.as_chunks().0);
-        for (into, (line, pad)) in into.as_chunks_mut().0.iter_mut().zip(sums) {
-            *into = xor(*line, *pad);
-        }
-    }
-    match into.len() {
-        64 => by::<64>(&lines[..64], &pads[..64], into),
-        len if len % 64 == 0 => by::<64>(lines, pads, into),
-        _ => by::<BLOCK_LEN>(lines, pads, into),
     }
 }

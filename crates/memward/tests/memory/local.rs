@@ -1,0 +1,69 @@
+//! The counter schemes' own paths on a local backend.
+
+use memward::scheme::Kind;
+use memward::{Config, Error, Memory};
+
+use crate::support::{Spy, forged_metadata, item, over};
+
+/// The bytes that one leaf of counters covers.
+const LEAF: u64 = 4096;
+
+/// Sixty-four written leaves under one parent, and a counter cache of eight that has filled.
+fn crowded() -> Memory<Spy> {
+    let config = Config::new(64 * LEAF).cache(0).counter_cache(8 * 64);
+    let mut memory = over(Spy { local: true, ..Spy::new(&config) }, &config);
+    memory.write(0, &[1; 64 * LEAF as usize]).and_then(|()| memory.clear_caches()).unwrap();
+    (0..12).for_each(|leaf| assert!(fetches_leaf(&mut memory, leaf)));
+    memory
+}
+
+/// Reads a line under `leaf`, and says whether the leaf came from the backend.
+fn fetches_leaf(memory: &mut Memory<Spy>, leaf: u64) -> bool {
+    memory.backend_mut().reset();
+    memory.read(leaf * LEAF, &mut [0; 64]).unwrap();
+    memory.backend().reads.contains(&item(memory, Kind::COUNTER, leaf))
+}
+
+#[test]
+fn a_leaf_is_cached_at_its_second_miss_and_outlasts_a_scan() {
+    let mut memory = crowded();
+    assert_eq!([(); 3].map(|()| fetches_leaf(&mut memory, 20)), [true, true, false]);
+    (30..64).for_each(|leaf| assert!(fetches_leaf(&mut memory, leaf)));
+    assert!(!fetches_leaf(&mut memory, 20));
+}
+
+#[test]
+fn a_leaf_that_is_not_cached_is_stored_at_once_and_cannot_be_replayed() {
+    for write in [false, true] {
+        let mut memory = crowded();
+        let leaf = item(&memory, Kind::COUNTER, 40);
+        let old = memory.backend_mut().alter(leaf, |_| ());
+        memory.write(40 * LEAF, &[2; 64]).unwrap();
+        assert!(memory.backend().was_written(leaf));
+        // Another leaf takes its place among those that have just missed.
+        assert!(fetches_leaf(&mut memory, 42));
+
+        memory.backend_mut().alter(leaf, |bytes| bytes.copy_from_slice(&old));
+        let outcome = match write {
+            true => memory.write(40 * LEAF + 64, &[3; 64]),
+            false => memory.read(40 * LEAF + 64, &mut [0; 64]),
+        };
+        assert_eq!(forged_metadata(&outcome), Some(leaf.at));
+    }
+}
+
+#[test]
+fn a_failed_read_leaves_nothing_in_the_cache() {
+    for cache in [0, 64] {
+        let config = Config::new(LEAF).cache(cache);
+        let mut memory = over(Spy { local: true, ..Spy::new(&config) }, &config);
+        memory.write(64, &[1; 64]).and_then(|()| memory.write(0, &[2; 64])).unwrap();
+        let mut bytes = [0; 64];
+        memory.backend_mut().unreadable = Some(item(&memory, Kind::DATA, 1));
+        memory.flush().unwrap();
+        assert!(matches!(memory.read(64, &mut bytes), Err(Error::Backend(_))));
+        memory.backend_mut().unreadable = None;
+        memory.read(64, &mut bytes).unwrap();
+        assert_eq!(bytes, [1; 64]);
+    }
+}
