@@ -6,6 +6,7 @@ mod geometry;
 mod queue;
 #[cfg(test)]
 mod tests;
+mod warm;
 
 use alloc::vec;
 use alloc::vec::Vec;

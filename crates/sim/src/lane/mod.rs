@@ -9,7 +9,7 @@ pub(crate) mod tenants;
 use chacha20::ChaCha20Rng;
 use memward::scheme::Entry;
 use memward::{Memory, SparseRam, Stats};
-use memward_core::{Backend, Cycle, Cycles, Kind, Meter, Ready, Region};
+use memward_core::{Cycle, Cycles, Meter, Ready};
 use rand_core::SeedableRng;
 
 pub(crate) use self::bus_trace::BusTrace;
@@ -22,17 +22,14 @@ use crate::{Breakdown, BusTraffic, Closing, Error, Leakage, Machine};
 /// What every write stores. Traces hold no data, and no cost depends on it.
 static WRITTEN: [u8; Request::MAX_LEN as usize] = [0xa5; _];
 
-/// By how many requests a hint to the host comes early.
-const LOOK_AHEAD: usize = 8;
+/// The requests that the host hears of together, before they are made.
+const LOOK_AHEAD: usize = 32;
 
 /// A core and a protected memory, which take requests.
 #[derive(Debug)]
 pub(crate) struct Lane {
     core: Core,
     memory: Memory<SparseRam, Probe>,
-    /// The stored lines, if they lie in a region of one item each.
-    lines: Option<Region>,
-    line_shift: u32,
     /// Where reads go.
     buffer: Vec<u8>,
     warm: Mark,
@@ -64,36 +61,19 @@ impl Lane {
         scheme: &'static Entry,
         seed: u64,
     ) -> Result<Self, Error> {
-        let probe = Probe::new(hardware);
-        let memory = new_memory(machine, scheme, seed, probe)?;
-        let line_shift = hardware.last.unit.ilog2();
-        let holds_lines = |region: &&Region| {
-            region.kind() == Kind::DATA
-                && region.count() >= hardware.memory.div_ceil(hardware.last.unit)
-        };
         Ok(Self {
             core: Core::new(hardware.core),
-            lines: memory.layout().regions().iter().find(holds_lines).copied(),
-            line_shift,
-            memory,
+            memory: new_memory(machine, scheme, seed, Probe::new(hardware))?,
             buffer: vec![0; Request::MAX_LEN as usize],
             warm: Mark::default(),
         })
     }
 
     pub(crate) fn run(&mut self, requests: &[Request]) -> Result<(), Error> {
-        for (index, request) in requests.iter().enumerate() {
-            if let Some(later) = requests.get(index + LOOK_AHEAD) {
-                self.prefetch(later);
-            }
-            let timeline = self.core.issue(request);
-            let ready = self.access(request, timeline.looked_up)?;
-            let model = &self.memory.meter().model;
-            self.core.stall(model.blocked_until(), |cause| &mut cause.maintenance);
-            self.core.complete(request, timeline, ready);
-            self.core.stall(model.queue_free_at(), |cause| &mut cause.background);
-        }
-        Ok(())
+        requests.chunks(LOOK_AHEAD).try_for_each(|group| {
+            self.memory.warm(group.iter().filter(|it| it.len > 0).map(|request| request.offset));
+            group.iter().try_for_each(|request| self.step(request))
+        })
     }
 
     /// Runs to `instruction`, and waits for all that is in flight.
@@ -146,12 +126,15 @@ impl Lane {
         })
     }
 
-    /// Hints to the host, not to the model, where most schemes store the line that `request` reads.
     #[inline]
-    fn prefetch(&self, request: &Request) {
-        if let Some(lines) = self.lines.as_ref().filter(|_| !request.writes) {
-            self.memory.backend().prefetch(lines.item(request.offset >> self.line_shift));
-        }
+    fn step(&mut self, request: &Request) -> Result<(), Error> {
+        let timeline = self.core.issue(request);
+        let ready = self.access(request, timeline.looked_up)?;
+        let model = &self.memory.meter().model;
+        self.core.stall(model.blocked_until(), |cause| &mut cause.maintenance);
+        self.core.complete(request, timeline, ready);
+        self.core.stall(model.queue_free_at(), |cause| &mut cause.background);
+        Ok(())
     }
 
     #[inline]
