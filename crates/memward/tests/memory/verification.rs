@@ -1,11 +1,13 @@
 //! Nothing is used, encrypted again or tagged again before it has been verified.
 
-use memward::scheme::{Detection, Kind, Secrecy};
+use memward::scheme::{Detection, Kind, Nonce, Secrecy, Version};
 use memward::schemes::*;
 use memward::{Config, Error, Memory, Tampering};
+use memward_core::{Key, Keys};
+use memward_mac::{LineMac, Pmac};
 
 use crate::support::{
-    Refused, Spy, claiming, config, forged_line, forged_metadata, item, over, spied, spoil,
+    Refused, Spy, claiming, config, forged_line, forged_metadata, item, over, random, spied, spoil,
 };
 
 /// A second read could be answered differently from the one that was verified.
@@ -129,6 +131,35 @@ fn zeros_in_the_backend_pass_for_unwritten_only_where_replay_does() {
         *memory.backend_mut() = Spy::new(&config);
         let outcome = memory.read(0, &mut [0]).and_then(|()| memory.check());
         assert_eq!(outcome.is_ok(), entry.protection().replay == Detection::Missed);
+    }
+}
+
+/// A wrong tag on such a line is no fault, so the adversary may guess until one is right.
+#[test]
+fn an_unwritten_line_is_zeros_even_with_the_tag_that_fits_it() {
+    let keys = Keys::new(Key::generate(&mut random()).unwrap());
+    let mut mac = Pmac::new(keys.cipher("line tag").unwrap(), 64).unwrap();
+    for local in [false, true] {
+        let config = Config::new(4096).cache(0).set("bonsai.minor_bits", 1);
+        let mut memory = over(Spy { local, ..Spy::new(&config) }, &config);
+        memory.write(0, &[7; 64]).unwrap();
+        // The written line shows that these are the memory's own tags.
+        let sealed = memory.backend().writes[0].1.clone();
+        let tag = mac.tag(Nonce::new(Version::split(1, 1), 0), &sealed).unwrap();
+        assert_eq!(memory.backend().writes[1].1, tag[..8]);
+        for line in 1..64 {
+            let tag = mac.tag(Nonce::new(Version::UNWRITTEN, line * 4), &[0; 64]).unwrap();
+            let extent = item(&memory, Kind::TAG, line);
+            memory.backend_mut().alter(extent, |bytes| bytes.copy_from_slice(&tag[..8]));
+        }
+
+        let [mut alone, mut run, mut scattered, mut resealed] = [[0xee; 256]; 4];
+        memory.read(64, &mut alone[..64]).and_then(|()| memory.read(64, &mut run)).unwrap();
+        memory.read_many(&mut [(64, &mut scattered)]).unwrap();
+        memory.write(0, &[7; 64]).and_then(|()| memory.read(64, &mut resealed)).unwrap();
+        assert_eq!(memory.stats().event("overflows"), 1);
+        assert_eq!(alone[..64], [0; 64]);
+        assert_eq!([run, scattered, resealed], [[0; 256]; 3]);
     }
 }
 

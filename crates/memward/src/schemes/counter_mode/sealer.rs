@@ -94,13 +94,12 @@ impl Sealer {
         let Stored { lines: (sealed, arrival), tags: (tags, tagged) } = stored;
         let computed = &mut self.computed[..nonces.len()];
         self.mac.tags(nonces, sealed, computed)?;
-        // Nobody has seen a tag under the version of an unwritten line, so none can match.
-        let all_match = self.tag.all_match(computed, tags);
-        if !all_match {
+        if !self.tag.all_match(computed, tags) {
             self.find_forgery(nonces, tags)?;
         }
         Pads::combine(&self.work[..into.len()], sealed, into);
-        if !all_match {
+        // Even if its tag matches: a wrong guess at that is no fault, so there may be any number.
+        if nonces.iter().any(|nonce| !nonce.version().is_written()) {
             self.zero_unwritten(nonces, into);
         }
 
