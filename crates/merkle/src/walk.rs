@@ -77,7 +77,6 @@ pub(crate) struct Loaded<T> {
     pub(crate) was_cached: bool,
 }
 
-#[derive(Debug)]
 pub(crate) struct Tree<F> {
     pub(crate) shape: Shape,
     pub(crate) format: F,

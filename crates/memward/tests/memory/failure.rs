@@ -7,7 +7,10 @@ use memward::schemes::*;
 use memward::{Config, Error, Memory, Registry, SetupError, SparseRam};
 use memward_core::{Key, Link};
 use memward_loghash::{LogChecker, LogShape};
-use memward_merkle::{HashFunction, HashTree, HashTreeShape};
+use memward_mac::TagLen;
+use memward_merkle::{
+    CounterLevel, CounterTree, CounterTreeShape, HashFunction, HashTree, HashTreeShape,
+};
 
 use crate::support::{
     Refused, claiming, config, forged_line, forged_metadata, item, random, sparse, spied, spoil,
@@ -196,11 +199,16 @@ fn nor_does_that_of_a_checker_used_alone() {
         let shape = HashTreeShape::new(4, 16, 2, HashFunction::Blake3);
         let mut tree = HashTree::new(&mut layout, &keys, &shape).unwrap();
         let mut log = LogChecker::new(&mut layout, &keys, &LogShape::new(4, 16)).unwrap();
+        let levels = [CounterLevel::split(8, 8)];
+        let shape = CounterTreeShape::new(4, &levels, TagLen::FULL);
+        let mut counters = CounterTree::new(&mut layout, &keys, &shape).unwrap();
+        let mut leaves = Cache::new(Geometry::NONE, counters.node_len(), counters.depth());
         let mut cache = Cache::new(Geometry::NONE, tree.node_len(), tree.depth());
         let mut link = Link::new(SparseRam::new(layout.size()));
         tree.update(&mut link.bus(), &mut cache, 0, &item, ()).unwrap();
         log.log_read(&mut link.bus(), Line(0), &item, Arrival::at(()), ()).unwrap();
-        format!("{keys:?} {cache:?} {tree:?} {log:?}")
+        counters.versions(&mut link.bus(), &mut leaves, &[Line(0)], ()).unwrap();
+        format!("{keys:?} {cache:?} {tree:?} {log:?} {counters:?}")
     });
     assert_eq!(shown[0], shown[1]);
 }

@@ -13,7 +13,6 @@ use crate::shape::{Node, Shape};
 use crate::walk::{Format, Tree};
 
 /// A stored node is its counters, then their tag under the version in its parent.
-#[derive(Debug)]
 pub(super) struct Counters {
     pub(super) levels: Vec<CounterLevel>,
     pub(super) mac: Pmac,

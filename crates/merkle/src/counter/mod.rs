@@ -8,6 +8,7 @@ mod scattered;
 use alloc::boxed::Box;
 use alloc::vec;
 use alloc::vec::Vec;
+use core::fmt;
 use core::ops::Range;
 
 use memward_core::{
@@ -88,7 +89,6 @@ impl<'a> CounterTreeShape<'a> {
 /// # Errors
 /// Methods fail with [`Fault::Tampered`] if a node is not what was stored, [`Fault::Exhausted`] if
 /// no version is left, and [`Fault::Backend`] or [`Fault::Interrupted`] if the backend fails.
-#[derive(Debug)]
 pub struct CounterTree {
     tree: Tree<Counters>,
     scattered: Scattered,
@@ -357,5 +357,12 @@ impl CounterTree {
         let Range { start, end } = self.tree.shape.children(node);
         let lines = Run { first: Line(start), count: (end - start) as usize };
         Leaf { lines, ready: loaded.ready, slot: loaded.slot, format: self.tree.format.levels[0] }
+    }
+}
+
+// Leaves out the buffers, which may hold the right tag of a forged node.
+impl fmt::Debug for CounterTree {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CounterTree").field("shape", &self.tree.shape).finish_non_exhaustive()
     }
 }
