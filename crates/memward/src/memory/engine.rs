@@ -103,8 +103,11 @@ impl<T: Time> Engine<T> {
     }
 
     fn drain_all(&mut self, bus: &mut Bus<T>, at: T) -> Result<(), Fault> {
-        if let Some(scheme) = self.scheme.batched() {
-            self.cache.queued_keys().for_each(|key| scheme.prefetch(bus, Run::single(Line(key))));
+        if !T::METERED
+            && let Some(scheme) = self.scheme.batched()
+        {
+            let lines = self.cache.queued_keys().filter(|&key| key < self.lines);
+            lines.for_each(|line| scheme.prefetch(bus, Run::single(Line(line))));
         }
         while let Some((key, slot)) = self.cache.next_victim() {
             if self.cache.state(slot).needs_eviction() {

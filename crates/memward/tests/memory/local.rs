@@ -1,9 +1,11 @@
-//! The counter schemes' own paths on a local backend.
+//! The paths that batched schemes take on a local backend.
 
-use memward::scheme::Kind;
-use memward::{Config, Error, Memory};
+use std::cell::RefCell;
 
-use crate::support::{Spy, forged_metadata, item, over};
+use memward::scheme::*;
+use memward::{Config, ConfigError, Error, Memory};
+
+use crate::support::{Spy, forged_metadata, item, over, sparse};
 
 /// The bytes that one leaf of counters covers.
 const LEAF: u64 = 4096;
@@ -66,4 +68,66 @@ fn a_failed_read_leaves_nothing_in_the_cache() {
         memory.read(64, &mut bytes).unwrap();
         assert_eq!(bytes, [1; 64]);
     }
+}
+
+static KEEPER: Entry = Entry::new("keeper", "Moves no data", &keeper);
+
+/// Notes what it is asked to prefetch.
+struct Keeper(RefCell<Vec<Run>>);
+
+fn keeper(_: &mut Setup) -> Result<Keeper, ConfigError> {
+    Ok(Keeper(RefCell::default()))
+}
+
+impl<T: Time> Scheme<T> for Keeper {
+    fn fetch(
+        &mut self,
+        _: &mut Bus<T>,
+        _: &mut Cache,
+        _: Line,
+        _: &mut [u8],
+        _: T,
+    ) -> Result<Fetched<T>, Fault> {
+        Err(Fault::Exhausted)
+    }
+
+    fn evict(
+        &mut self,
+        _: &mut Bus<T>,
+        _: &mut Cache,
+        _: Line,
+        _: Slot,
+        _: T,
+    ) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    fn batched(&mut self) -> Option<&mut dyn Batched<T>> {
+        Some(self)
+    }
+}
+
+impl<T: Time> Batched<T> for Keeper {
+    fn prefetch(&self, _: &Bus<T>, run: Run) {
+        self.0.borrow_mut().push(run);
+    }
+
+    fn read(&mut self, _: &mut Bus<T>, _: Run, _: &mut [u8], _: T) -> Result<(), Fault> {
+        Err(Fault::Exhausted)
+    }
+
+    fn write(&mut self, _: &mut Bus<T>, _: &Cache, _: Run, _: &[u8], _: T) -> Result<(), Fault> {
+        Err(Fault::Exhausted)
+    }
+}
+
+#[test]
+fn a_scheme_s_own_entries_are_not_prefetched_as_lines() {
+    let mut memory = sparse(&Config::new(128).scheme(&KEEPER).cache(0));
+    let install = |_: &mut Keeper, _: &mut Bus<()>, cache: &mut Cache| {
+        Ok([1, 2].map(|key| cache.install(key, &[], LineState::default(), Ready::at(()))))
+    };
+    memory.with_scheme((), install).unwrap();
+    let hinted = memory.with_scheme((), |keeper: &mut Keeper, _, _| Ok(keeper.0.take()));
+    assert_eq!(hinted, Ok(Some(vec![Run::single(Line(1))])));
 }
