@@ -25,8 +25,8 @@ fn counter_trees_allocate_nothing_once_they_are_made() {
             "node_overflows",
         ),
     ];
-    for (config, event) in configs {
-        let mut memory = memory(&config);
+    for ((config, event), local) in configs.iter().flat_map(|one| [(one, false), (one, true)]) {
+        let mut memory = memory(config, local);
         let allocated = measure(|| {
             churn(&mut memory);
             for _ in 0..130 {
@@ -41,10 +41,12 @@ fn counter_trees_allocate_nothing_once_they_are_made() {
 
 #[test]
 fn nor_when_the_backend_keeps_refusing_writes() {
-    for counter_cache in [0, 256, 2048] {
+    for (counter_cache, local) in
+        [0, 256, 2048].map(|bytes| [(bytes, false), (bytes, true)]).concat()
+    {
         let config = Config::new(SIZE).cache(256).counter_cache(counter_cache);
         // Each try spends a version, and an overflow that fails would stop the memory.
-        let mut memory = memory(&config.set("bonsai.arity", 8).set("bonsai.minor_bits", 24));
+        let mut memory = memory(&config.set("bonsai.arity", 8).set("bonsai.minor_bits", 24), local);
         churn(&mut memory);
         memory.write(0, b"dirty").unwrap();
         memory.backend_mut().read_only = true;
@@ -103,8 +105,9 @@ fn a_store_holds_its_trusted_len_however_large_the_commit() {
     assert!((0..=BOOKKEEPING).contains(&beyond), "{beyond}");
 }
 
-fn memory(config: &Config) -> Memory<Flaky> {
-    Memory::with_rng(Flaky::new(config), config, &mut Random::seed_from_u64(1)).unwrap()
+fn memory(config: &Config, local: bool) -> Memory<Flaky> {
+    Memory::with_rng(Flaky { local, ..Flaky::new(config) }, config, &mut Random::seed_from_u64(1))
+        .unwrap()
 }
 
 /// Short, long and scattered accesses all over the memory.
@@ -124,11 +127,12 @@ fn churn(memory: &mut Memory<Flaky>) {
 struct Flaky {
     ram: Ram,
     read_only: bool,
+    local: bool,
 }
 
 impl Flaky {
     fn new(config: &Config) -> Self {
-        Self { ram: Ram::new(config.backend_len().unwrap()), read_only: false }
+        Self { ram: Ram::new(config.backend_len().unwrap()), read_only: false, local: false }
     }
 }
 
@@ -149,5 +153,9 @@ impl Backend for Flaky {
 
     fn flush(&mut self) -> Result<(), OutOfBounds> {
         Ok(())
+    }
+
+    fn is_local(&self) -> bool {
+        self.local
     }
 }

@@ -35,8 +35,10 @@ fn a_write_that_fails_has_spent_its_pad() {
         let mut honest = spied(&config);
         rewrite(&mut honest, 2);
         let mut survived = 0;
-        for refused in (0..honest.backend().writes.len()).step_by(3) {
+        let writes = (0..honest.backend().writes.len()).step_by(3);
+        for (refused, local) in writes.flat_map(|write| [(write, false), (write, true)]) {
             let mut memory = spied(&config);
+            memory.backend_mut().local = local;
             memory.backend_mut().refused = refused..refused + 2;
             rewrite(&mut memory, 3);
             assert!(!repeats(&memory), "write {refused} under {config:?}");
