@@ -66,6 +66,9 @@ impl Run {
     }
 
     /// What is left of it after `head`, which it starts with.
+    ///
+    /// # Panics
+    /// In debug builds, if `head` is the longer.
     #[inline]
     #[must_use]
     pub const fn after(self, head: Self) -> Self {

@@ -11,6 +11,7 @@ use zeroize::Zeroize;
 /// # Hazard
 /// A nonce must be a multiple of the number of blocks in a line, as those of
 /// [`nonce`](Self::nonce) are. Any other has the pads of the multiple below it, in another order.
+/// Only debug builds check.
 #[derive(Debug)]
 pub struct Pads {
     cipher: Cipher,
@@ -116,6 +117,9 @@ impl Pads {
         from: Option<&[u8]>,
         into: &mut [u8],
     ) -> Result<(), CipherFailed> {
+        let starts_line =
+            |nonce: &Nonce| nonce.position().is_multiple_of(self.line.blocks() as u64);
+        debug_assert!(nonces.iter().all(starts_line), "a nonce of a line's first block");
         // A kernel of its own keeps the usual line in registers.
         let result = match (nonces, self.line.bytes(), into.as_mut_array()) {
             (&[nonce], 64, Some(into)) => {

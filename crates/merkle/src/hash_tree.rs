@@ -36,6 +36,10 @@ impl HashTreeShape {
 ///
 /// Nodes are cached under keys from the number of items up, so one cache can hold both.
 ///
+/// # Panics
+/// Methods may panic on an item past the last or of another length, or on a cache that is not the
+/// tree's.
+///
 /// # Errors
 /// Methods fail with [`Fault::Tampered`] if a node or an item is not what was stored, and with
 /// [`Fault::Backend`], after which they may be called again, if the backend fails.
@@ -46,8 +50,9 @@ pub struct HashTree {
     path: WholePath,
 }
 
-/// An item that has passed its check.
+/// An item that has passed its check, or was never written.
 #[derive(Clone, Copy, Debug)]
+#[must_use = "any bytes pass for an item that was never written"]
 #[non_exhaustive]
 pub struct Verified<T> {
     /// If false, the item was never written, and the bytes that were shown mean nothing.
@@ -94,6 +99,9 @@ impl HashTree {
 
     /// Checks that `bytes`, which arrive at `arrival`, are the latest value of the item `index`.
     /// Nodes are asked for at `at`.
+    ///
+    /// # Hazard
+    /// Any bytes pass for an item that was never written, so look at [`Verified::written`].
     pub fn verify<T: Time>(
         &mut self,
         bus: &mut Bus<T>,
@@ -119,6 +127,8 @@ impl HashTree {
     }
 
     /// Makes `bytes` the latest value of the item `index`. Storing them is up to the caller.
+    ///
+    /// If the backend fails, the item has either value until the call has been repeated.
     pub fn update<T: Time>(
         &mut self,
         bus: &mut Bus<T>,

@@ -120,7 +120,10 @@ impl Directory {
         Some(Slot(first + (age % TICK) as usize))
     }
 
-    /// Puts `key` in `slot`, which [`victim`](Self::victim) chose for it.
+    /// Puts `key`, which must be absent, in `slot`, which [`victim`](Self::victim) chose for it.
+    ///
+    /// # Panics
+    /// It may if `slot` is not in the set of `key`.
     #[inline(always)]
     pub fn fill(&mut self, slot: Slot, key: u64) {
         let set = self.set_of(key);

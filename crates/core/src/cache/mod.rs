@@ -34,7 +34,8 @@ const RESERVED: usize = 3;
 /// the queue.
 ///
 /// A [`Slot`] stays valid until the next `install`, `offer` or `retire`; one in the queue stays
-/// valid until it is released. The contents are wiped on drop.
+/// valid until it is released. After that it may stand for another entry, and nothing checks. Keys
+/// must be less than `u64::MAX`. The contents are wiped on drop.
 pub struct Cache {
     directory: Directory,
     /// Its slots follow those of the directory.
@@ -130,10 +131,13 @@ impl Cache {
         Some(slot)
     }
 
-    /// Adds an entry for `key`, which must be absent, that starts with `bytes`. Any more are stale.
+    /// Adds an entry for `key`, which must be absent, that starts with `bytes`.
+    ///
+    /// # Hazard
+    /// If `bytes` is shorter than an entry, the rest is left over from another one. Overwrite it.
     ///
     /// # Panics
-    /// If `bytes` is longer than an entry.
+    /// If `bytes` is longer than an entry, and in debug builds if `key` is present.
     #[inline(always)]
     pub fn install<T: Time>(
         &mut self,
@@ -165,7 +169,8 @@ impl Cache {
         slot
     }
 
-    /// Adds a clean entry that the caller can do without, unless the queue is short of room.
+    /// [Installs](Self::install) a clean entry that the caller can do without, unless the queue is
+    /// short of room.
     #[inline]
     pub fn offer<T: Time>(&mut self, key: u64, bytes: &[u8], ready: Ready<T>) {
         if self.queue.room() > RESERVED {

@@ -68,7 +68,8 @@ pub use setup::Setup;
 /// dropped.
 #[expect(clippy::missing_errors_doc, reason = "the same for all methods, and given above")]
 pub trait Scheme<T: Time>: Any + Send {
-    /// Reads `line`, which is not cached, and puts its plaintext in `into`. The caller installs it.
+    /// Reads `line`, which is not cached, and fills `into` with its plaintext, or zeros if it is
+    /// unwritten. The caller installs it.
     fn fetch(
         &mut self,
         bus: &mut Bus<T>,
@@ -150,7 +151,8 @@ pub trait Scheme<T: Time>: Any + Send {
 /// Moves whole, uncached lines around the cache, at most [`Setup::batch`] at a time. It is used
 /// only where no meter is.
 ///
-/// Lines that it reads may be cached afterwards, with a default [`LineState`].
+/// Lines that it reads may be cached afterwards, with a default [`LineState`]. A read must fill all
+/// of `into`, which may hold another line at first.
 pub trait Batched<T: Time> {
     /// Puts the plaintext of `run` in `into`, and never anything unverified.
     ///

@@ -75,7 +75,7 @@ fn hash_tree(setup: &mut Setup, storage: &Storage, arity: usize) -> Result<HashT
 
 struct Hashed {
     tree: HashTree,
-    /// Holds the path of one access, unless the nodes go in the trusted cache.
+    /// Holds the nodes that could not be stored, unless nodes go in the trusted cache.
     path: Option<Cache>,
 }
 

@@ -4,7 +4,8 @@ use memward_core::{Cache, Line, Ready, Run, Slot, Version};
 
 use super::CounterLevel;
 
-/// The verified counters of some lines. It is valid until the tree next loads or settles.
+/// The verified counters of some lines. It is valid until the tree next loads or settles, and
+/// may show another leaf's counters after that.
 ///
 /// Asking it about a line that it does not cover may panic.
 #[derive(Clone, Copy, Debug)]

@@ -95,7 +95,9 @@ pub struct CounterTree {
 }
 
 /// Says that all the lines of a leaf have new versions. Those that are stored must be verified
-/// under their [previous versions](CounterTree::previous_version) and rewritten.
+/// under their [previous versions](CounterTree::previous_version) and rewritten, before the tree
+/// next loads, advances or settles. That cannot be taken up again, so a failure is
+/// [fatal](Fault::fatal).
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Renewal(());
@@ -180,8 +182,8 @@ impl CounterTree {
         Ok(self.open(bus, node, loaded))
     }
 
-    /// The verified version of `line`. On a local backend, a leaf that the cache does not admit is
-    /// not put there even for a moment.
+    /// The verified version of `line`, for a local backend. Under a cached parent, a leaf that the
+    /// cache does not admit is not put there even for a moment.
     #[doc(hidden)]
     #[inline(always)]
     pub fn version<T: Time>(
@@ -250,6 +252,10 @@ impl CounterTree {
 
     /// Gives `lines`, all of which `leaf` covers, versions that they never had. The versions are
     /// spent whether or not the lines are then stored.
+    ///
+    /// # Hazard
+    /// If `leaf` is no longer valid or does not cover `lines`, they may keep their versions, and so
+    /// their pads. Take [`Leaf::part_of`] a run. Only debug builds check.
     #[inline(always)]
     pub fn advance<T>(
         &mut self,
@@ -257,6 +263,11 @@ impl CounterTree {
         leaf: &Leaf<T>,
         lines: Run,
     ) -> Result<Option<Renewal>, Fault> {
+        debug_assert!(leaf.lines.contains(lines.first) && leaf.part_of(lines) == lines);
+        debug_assert_eq!(
+            cache.find(self.tree.shape.key(self.tree.shape.above(0, lines.first.0).0)),
+            Some(leaf.slot)
+        );
         let first = leaf.place(lines.first);
         cache.state_mut(leaf.slot).dirty = true;
         let renewed =
