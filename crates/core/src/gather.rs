@@ -9,7 +9,8 @@ use crate::{AlignedBytes, Arrival, Cycle, Extent, Region, Time};
 /// A list of things to read from a backend, and the trusted buffer that they arrive in.
 ///
 /// [`add`](Self::add) each, call [`Bus::gather`](crate::Bus::gather), then verify and use the
-/// [`bytes`](Self::bytes) here, which the backend cannot change any more.
+/// [`bytes`](Self::bytes) here, which the backend cannot change any more. Items must lie within
+/// their region, as for [`Region::item`].
 #[derive(Default)]
 pub struct Gather {
     extents: Vec<Extent>,

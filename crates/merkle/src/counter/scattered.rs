@@ -11,7 +11,6 @@ use crate::shape::Node;
 use crate::walk::{Format, Tree, forged};
 
 /// Room for one call of [`CounterTree::versions`].
-#[derive(Debug)]
 pub(super) struct Scattered {
     versions: Vec<Version>,
     /// Lines whose leaf is uncached, under a cached parent.
@@ -25,7 +24,7 @@ pub(super) struct Scattered {
     tags: Vec<Block>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 struct Near {
     index: usize,
     leaf: u64,
