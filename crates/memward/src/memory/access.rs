@@ -5,6 +5,9 @@ use memward_core::{Bus, Fault, Line, LineState, Ready, Run, Slot, Time, copy};
 use super::Engine;
 use crate::scheme::Fetched;
 
+/// After so many reads in a row have missed, a line is cached only if it is likely to be used again.
+const THRASHING: u64 = 8;
+
 impl<T: Time> Engine<T> {
     #[inline]
     pub(super) fn read(
@@ -34,7 +37,7 @@ impl<T: Time> Engine<T> {
         }
     }
 
-    /// Reads bytes of one line through the cache.
+    /// Reads bytes of one line, through the cache unless that is thrashing.
     #[inline(always)]
     pub(super) fn read_line(
         &mut self,
@@ -44,9 +47,20 @@ impl<T: Time> Engine<T> {
         at: T,
     ) -> Result<Ready<T>, Fault> {
         let (line, start) = self.line.locate(offset);
-        let slot = match self.lookup(line) {
-            Some(slot) => slot,
-            None => self.fill(bus, line, false, at)?,
+        // Whoever reads only part of a line will most likely want the rest.
+        let may_skip = self.misses_in_a_row >= THRASHING && into.len() == self.line.bytes();
+        let batched = if may_skip && bus.is_local() { self.scheme.batched() } else { None };
+        // A miss is all but certain, and a hint is worth more the earlier it comes.
+        batched.as_deref().inspect(|scheme| scheme.prefetch(bus, Run::single(line)));
+        let found = self.cache.lookup(line.0);
+        self.hits.note(found.is_some());
+        self.misses_in_a_row = if found.is_some() { 0 } else { self.misses_in_a_row + 1 };
+        let slot = match (found, batched) {
+            (Some(slot), _) => slot,
+            (None, Some(scheme)) if !self.cache.admits(line.0) => {
+                return scheme.read_prefetched(bus, line, into, at).map(|()| Ready::at(at));
+            }
+            (None, _) => self.fill(bus, line, false, at)?,
         };
         copy(into, &self.cache.bytes(slot)[start..][..into.len()]);
         let ready = self.cache.ready(slot, at);

@@ -19,6 +19,7 @@ pub(crate) struct Engine<T: Time> {
     pub(super) line: LineSize,
     lines: u64,
     pub(super) hits: Hits,
+    pub(super) misses_in_a_row: u64,
     /// Where the scheme puts a line, or a batch of them.
     pub(super) buffer: Zeroizing<AlignedBytes>,
     /// The most lines in a batch; zero if they go one by one.
@@ -36,12 +37,14 @@ impl<T: Time> Engine<T> {
         let batch = if !T::METERED && scheme.batched().is_some() { setup.batch } else { 0 };
         let least = if setup.cache.entries() == 0 { 2 } else { LONG };
         let patience = (batch / 8).min(setup.cache.entries()).min(PATIENCE);
+        let cache = Cache::new(setup.cache, setup.line.bytes(), setup.queue + patience);
         Self {
             scheme,
-            cache: Cache::new(setup.cache, setup.line.bytes(), setup.queue + patience),
+            cache: if batch == 0 { cache } else { cache.selective() },
             line: setup.line,
             lines: setup.lines,
             hits: Hits::default(),
+            misses_in_a_row: 0,
             buffer: Zeroizing::new(AlignedBytes::new(batch.max(1) * setup.line.bytes())),
             batch,
             patience,

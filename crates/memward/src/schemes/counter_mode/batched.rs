@@ -20,10 +20,14 @@ impl<T: Time> Batched<T> for CounterMode {
         into: &mut [u8],
         at: T,
     ) -> Result<(), Fault> {
+        // The usual line needs no list, and with its size as a constant, few checks.
+        let Some(into) = into.as_mut_array::<64>() else {
+            return self.read(bus, Run::single(line), into, at);
+        };
         // The leaf is verified and the pad made while the line is on its way to the host's cache.
         let nonce = [self.sealer.nonce(line, self.tree.version(bus, &mut self.nodes, line, at)?)];
         self.sealer.prepare(&nonce)?;
-        let (sealed, tag) = self.stored.split_at_mut(into.len());
+        let (sealed, tag) = (&mut [0; 64], &mut Block::default()[..self.sealer.tag.bytes()]);
         let tagged = bus.read(&self.sealer.tags, line.0, tag, at)?;
         let arrival = bus.read(&self.sealer.lines, line.0, sealed, at)?;
         let stored = Stored { lines: (sealed, arrival), tags: (tag, tagged) };

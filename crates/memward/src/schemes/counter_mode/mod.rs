@@ -42,8 +42,6 @@ pub(crate) struct CounterMode {
     gather: Gather,
     batch: usize,
     nonces: Vec<Nonce>,
-    /// A line that was read alone, then its tag.
-    stored: Vec<u8>,
     /// Lines between their old version and their new.
     plain: Zeroizing<Vec<u8>>,
 }
@@ -72,7 +70,6 @@ impl CounterMode {
             gather: Gather::with_capacity(2, 2 * setup.batch, stored * setup.batch),
             batch: setup.batch,
             nonces: vec![Nonce::default(); setup.batch],
-            stored: vec![0; stored],
             plain: Zeroizing::new(vec![0; setup.line.bytes() * setup.batch]),
         })
     }
@@ -199,7 +196,6 @@ impl<T: Time> Scheme<T> for CounterMode {
     fn heap_size(&self) -> usize {
         let buffers = self.gather.heap_size()
             + self.plain.len()
-            + self.stored.len()
             + self.batch * size_of::<Nonce>();
         self.tree.heap_size() + self.nodes.heap_size() + self.sealer.heap_size() + buffers
     }
