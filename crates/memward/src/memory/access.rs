@@ -5,7 +5,7 @@ use memward_core::{Bus, Fault, Line, LineState, Ready, Run, Slot, Time, copy};
 use super::Engine;
 use crate::scheme::Fetched;
 
-/// After so many reads in a row have missed, a line is cached only if it is likely to be used again.
+/// After so many reads in a row have missed, a line is cached only if it is likely to be reused.
 const THRASHING: u64 = 8;
 
 impl<T: Time> Engine<T> {
@@ -51,7 +51,9 @@ impl<T: Time> Engine<T> {
         let may_skip = self.misses_in_a_row >= THRASHING && into.len() == self.line.bytes();
         let batched = if may_skip && bus.is_local() { self.scheme.batched() } else { None };
         // A miss is all but certain, and a hint is worth more the earlier it comes.
-        batched.as_deref().inspect(|scheme| scheme.prefetch(bus, Run::single(line)));
+        if let Some(scheme) = &batched {
+            scheme.prefetch(bus, Run::single(line));
+        }
         let found = self.cache.lookup(line.0);
         self.hits.note(found.is_some());
         self.misses_in_a_row = if found.is_some() { 0 } else { self.misses_in_a_row + 1 };

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use memward::scheme::*;
 use memward::{Config, ConfigError, Error, Memory};
 
-use crate::support::{Spy, forged_metadata, item, over, sparse};
+use crate::support::{Spy, forged_line, forged_metadata, item, over, sparse, spoil};
 
 /// The bytes that one leaf of counters covers.
 const LEAF: u64 = 4096;
@@ -52,6 +52,30 @@ fn a_leaf_that_is_not_cached_is_stored_at_once_and_cannot_be_replayed() {
         };
         assert_eq!(forged_metadata(&outcome), Some(leaf.at));
     }
+}
+
+#[test]
+fn a_scan_of_whole_lines_is_verified_and_spares_the_cache() {
+    let config = Config::new(LEAF).cache(8 * 64);
+    let mut memory = over(Spy { local: true, ..Spy::new(&config) }, &config);
+    memory.write(0, &[1; LEAF as usize]).unwrap();
+    let mut fetches = |line: u64, len: usize| {
+        let mut bytes = vec![0; len];
+        memory.backend_mut().reset();
+        memory.read(line * 64, &mut bytes).unwrap();
+        assert_eq!(bytes, vec![1; len]);
+        memory.backend().reads.contains(&item(&memory, Kind::DATA, line))
+    };
+    assert!((0..30).all(|line| fetches(line, 64)));
+    // A part of a line is cached at once, and a whole one at its second miss.
+    assert!(fetches(40, 8) && fetches(41, 64) && fetches(41, 64));
+    assert!(!fetches(40, 8) && !fetches(41, 64) && !fetches(15, 64));
+
+    assert!((48..60).all(|line| fetches(line, 64)));
+    spoil(&mut memory, Kind::DATA, 60);
+    let mut bytes = [0xee; 64];
+    assert_eq!(forged_line(&memory.read(60 * 64, &mut bytes)), Some(60 * 64));
+    assert_eq!(bytes, [0xee; 64]);
 }
 
 #[test]

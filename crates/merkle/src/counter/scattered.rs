@@ -65,16 +65,15 @@ impl CounterTree {
         at: T,
     ) -> Result<&[Version], Fault> {
         let (tree, batch) = (&self.tree, &mut self.scattered);
-        batch.versions.clear();
+        batch.versions.resize(lines.len(), Version::UNWRITTEN);
         batch.near.clear();
         batch.far.clear();
         batch.nonces.clear();
-        for (index, &line) in lines.iter().enumerate() {
+        for (index, (&line, version)) in lines.iter().zip(&mut batch.versions).enumerate() {
             let (leaf, place) = tree.shape.above(0, line.0);
-            let mut version = Version::UNWRITTEN;
             if let Some(slot) = cache.lookup(tree.shape.key(leaf)) {
                 bus.note_lookup(true);
-                version = tree.format.entry(0, cache.bytes(slot), place);
+                *version = tree.format.entry(0, cache.bytes(slot), place);
             } else if let Some((own, _)) = tree.trusted_entry(cache, leaf, at) {
                 bus.note_lookup(false);
                 batch.near.push(Near { index, leaf: leaf.index, place });
@@ -82,7 +81,6 @@ impl CounterTree {
             } else {
                 batch.far.push((index, line));
             }
-            batch.versions.push(version);
         }
         // First, since a walk may write leaves back and so outdate their nonces.
         self.verify_near(bus, at)?;
@@ -92,6 +90,7 @@ impl CounterTree {
         Ok(&self.scattered.versions)
     }
 
+    #[inline(never)]
     fn verify_near<T: Time>(&mut self, bus: &mut Bus<T>, at: T) -> Result<(), Fault> {
         let Tree { shape, format, .. } = &mut self.tree;
         let Scattered { versions, near, gather, nonces, nodes, tags, .. } = &mut self.scattered;
@@ -116,14 +115,15 @@ impl CounterTree {
             format.meter(bus, Arrival::at(at), at);
         }
         format.mac.tags(nonces, nodes, tags)?;
-        for (i, stored) in stored.chunks_exact(stored_len).enumerate() {
-            if !nonces[i].version().is_written() {
-                continue;
-            }
-            if !format.tag.matches(&tags[i], &stored[len..][..format.tag.bytes()]) {
-                return Err(forged(shape, Node { level: 0, index: near[i].leaf }));
-            }
-            versions[near[i].index] = level.version(&nodes[i * node_len..], near[i].place);
+        let leaves = near.iter().zip(nonces.iter()).zip(tags.iter());
+        for (((near, nonce), tag), stored) in leaves.zip(stored.chunks_exact(stored_len)) {
+            versions[near.index] = if !nonce.version().is_written() {
+                Version::UNWRITTEN
+            } else if format.tag.matches(tag, &stored[len..][..format.tag.bytes()]) {
+                level.version(stored, near.place)
+            } else {
+                return Err(forged(shape, Node { level: 0, index: near.leaf }));
+            };
         }
         Ok(())
     }

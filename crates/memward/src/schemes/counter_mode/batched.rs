@@ -76,12 +76,12 @@ impl<T: Time> Batched<T> for CounterMode {
         mut bytes: &[u8],
         at: T,
     ) -> Result<(), Fault> {
-        let mut later = Some(self.prefetch_half(bus, run));
+        let mut later = &self.prefetch_half(bus, run)[..];
         while run.count > 0 {
             let (leaf, part) = self.advance(bus, cache, run, at)?;
             let (plain, rest) = bytes.split_at(part.count * self.sealer.lines.item_len());
             self.list_nonces(&leaf, part, 0);
-            later.take().inspect(|later| bus.prefetch(later));
+            bus.prefetch(core::mem::take(&mut later));
             // The old versions are gone, and no cached copy is left to try again with.
             self.sealer
                 .seal(bus, &self.nonces[..part.count], part.first, plain, leaf.ready.verified)

@@ -194,9 +194,7 @@ impl<T: Time> Scheme<T> for CounterMode {
     }
 
     fn heap_size(&self) -> usize {
-        let buffers = self.gather.heap_size()
-            + self.plain.len()
-            + self.batch * size_of::<Nonce>();
+        let buffers = self.gather.heap_size() + self.plain.len() + self.batch * size_of::<Nonce>();
         self.tree.heap_size() + self.nodes.heap_size() + self.sealer.heap_size() + buffers
     }
 }
