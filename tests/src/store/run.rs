@@ -77,7 +77,9 @@ impl Trial {
                 arm(cuts);
             } else if run.steps.is_empty() {
                 if is_last {
-                    assert!(run.attacked || run.touched.is_empty() || pads.count() > 0);
+                    // The observer must have seen a pad, unless no write was ever committed.
+                    let is_empty = run.state().contents.written().next().is_none();
+                    assert!(run.attacked || is_empty || pads.count() > 0);
                     run.scrub(&mut disk, &mut chip);
                     return cuts;
                 }
